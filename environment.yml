@@ -1,0 +1,41 @@
+# The pinned environment. conda-forge picks a CUDA build of PyTorch where it finds a GPU.
+name: spoofkit
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pytorch=2.13
+  - torchvision
+  - timm
+  - lightning
+  - tensorboard
+  - numpy
+  - scipy
+  - pandas
+  - pillow
+  - scikit-learn
+  - umap-learn
+  - matplotlib-base
+  - plotly
+  - safetensors
+  - pydantic
+  - typer
+  - tqdm
+  - filelock
+  - jupyterlab
+  - ipywidgets
+  - jupytext
+  - papermill
+  - nbval
+  - pytest
+  - hypothesis
+  - ruff
+  - mypy
+  - nodejs=22
+  - pip
+  - pip:
+      - nbis-py==0.1.3
+      - mystmd==1.11.0
+      - wsq
+      - opencv-python-headless

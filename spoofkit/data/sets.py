@@ -1,0 +1,163 @@
+"""A set of prints, and its splits by subject."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from spoofkit.data import images
+from spoofkit.data.images import Frame
+from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.seeds import digest
+
+UNSPLIT = "unsplit"
+VALIDATION_SHARE, TEST_SHARE = 0.2, 0.4
+
+
+@dataclass(frozen=True, slots=True)
+class Print:
+    path: Path
+    name: str  # the path from the set's root
+    sensor: str
+    split: str
+    label: str
+    material: str
+    subject: str  # the finger, where the subject is unknown
+    finger: str
+    synthetic: bool = False
+    frame: Frame | None = None
+    content: str = ""  # a digest of the pixels
+    problem: str = ""  # why it cannot be used
+
+    def read(self) -> np.ndarray:
+        """The image in 8-bit grey at 500 ppi."""
+        assert self.frame, "only usable prints are read"
+        return images.to_working_ppi(images.decode(self.path)[0], self.frame.ppi)
+
+
+@dataclass(frozen=True)
+class PrintSet:
+    name: str
+    prints: tuple[Print, ...]
+
+    def __len__(self) -> int:
+        return len(self.prints)
+
+    def __iter__(self) -> Iterator[Print]:
+        return iter(self.prints)
+
+    def __getitem__(self, index: int) -> Print:
+        return self.prints[index]
+
+    def __add__(self, other: "PrintSet") -> "PrintSet":
+        return PrintSet(self.name, self.prints + other.prints)
+
+    def __repr__(self) -> str:
+        return f"{self.name}: {len(self)} prints of {len(self.fingers)} fingers"
+
+    def filter(self, keep: Callable[[Print], bool]) -> "PrintSet":
+        return PrintSet(self.name, tuple(filter(keep, self.prints)))
+
+    def where(self, **values: object) -> "PrintSet":
+        """The prints with these values, as in `where(split="test", label="live")`."""
+        return self.filter(lambda p: all(getattr(p, k) == v for k, v in values.items()))
+
+    def each_finger(self, count: int = 1) -> "PrintSet":
+        """The first `count` prints of each finger and material."""
+        seen: Counter[tuple[str, str]] = Counter()
+
+        def early(item: Print) -> bool:
+            seen[item.finger, item.material] += 1
+            return seen[item.finger, item.material] <= count
+
+        return self.filter(early)
+
+    @property
+    def fingers(self) -> set[str]:
+        return {item.finger for item in self}
+
+    @property
+    def materials(self) -> list[str]:
+        return sorted({item.material for item in self}, key=lambda name: (name != "live", name))
+
+    @property
+    def spoof(self) -> np.ndarray:
+        """For each print, whether it is a spoof."""
+        return np.array([item.label == "spoof" for item in self], bool)
+
+    @property
+    def frame(self) -> Frame:
+        """The most common frame."""
+        return Counter(item.frame for item in self if item.frame).most_common(1)[0][0]
+
+    @property
+    def digest(self) -> str:
+        return digest([(p.content, p.frame, p.material, p.finger, p.split) for p in self])
+
+    def require(self, *labels: str, purpose: str) -> None:
+        for label in labels:
+            if not self.where(label=label):
+                raise SpoofkitError(f"{purpose} needs {label} prints, and {self.name} has none.")
+
+    def with_test_split(self) -> "PrintSet":
+        """Official splits as they are; without a test split, a seeded one by subject."""
+        if self.where(split="test"):
+            return self
+        return self._split("test", TEST_SHARE)
+
+    def with_validation_split(self) -> "PrintSet":
+        """Hold validation subjects out of training. The choice depends on the set alone."""
+        if self.where(split="validation"):
+            return self._split("validation", 0)
+        return self._split("validation", VALIDATION_SHARE)
+
+    def share(self, share: float) -> "PrintSet":
+        """That share of each class's fingers. A smaller share lies within a larger one."""
+        kept = set()
+        for label in ("live", "spoof"):
+            fingers = sorted(self.where(label=label).fingers, key=lambda f: digest("share", f))
+            kept |= {(label, f) for f in fingers[: int(np.ceil(share * len(fingers)))]}
+        return self.filter(lambda item: (item.label, item.finger) in kept)
+
+    def _split(self, name: str, share: float) -> "PrintSet":
+        pool = self.filter(lambda item: item.split in ("train", UNSPLIT))
+        if not pool:
+            raise SpoofkitError(f"{self.name} has no training split, and test images never train.")
+        unit = "subject" if len({item.subject for item in pool}) > 1 else "finger"
+        held = _hold_out(pool, unit, name, share)
+
+        def assign(item: Print) -> Print:
+            if item.split not in ("train", UNSPLIT):
+                return item
+            return replace(item, split=name if getattr(item, unit) in held else "train")
+
+        return PrintSet(self.name, tuple(map(assign, self)))
+
+
+def _hold_out(pool: PrintSet, unit: str, name: str, share: float) -> set[str]:
+    """Groups to hold out: `share` of those of each mix of classes, but no material's last one."""
+    materials: dict[str, set[str]] = defaultdict(set)
+    for item in pool:
+        materials[getattr(item, unit)].add(item.material)
+    remaining = Counter(material for found in materials.values() for material in found)
+    strata: dict[tuple[bool, bool], list[str]] = defaultdict(list)
+    for group in sorted(materials, key=lambda group: digest(name, _without_zeros(group))):
+        strata["live" in materials[group], bool(materials[group] - {"live"})].append(group)
+    held: set[str] = set()
+    for _, groups in sorted(strata.items(), reverse=True):
+        covered = all(any(m in materials[g] for g in held) for m in materials[groups[0]])
+        wanted = max(round(share * len(groups)), int(share > 0 and not covered))
+        for group in groups:
+            if wanted and all(remaining[material] > 1 for material in materials[group]):
+                held.add(group)
+                remaining.subtract(materials[group])
+                wanted -= 1
+    return held
+
+
+def _without_zeros(group: str) -> str:
+    """Spreadsheets drop leading zeros, which must not change a split."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", group)

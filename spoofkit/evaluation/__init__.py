@@ -1,0 +1,1 @@
+"""Detectors, and the measures of quality, leakage and detection."""

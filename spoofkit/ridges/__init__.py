@@ -1,0 +1,1 @@
+"""Ridge analysis: flow, ridge maps, minutiae and learned descriptions of a print."""

@@ -1,0 +1,72 @@
+"""An oriented band-pass filter that follows the local ridge direction and period."""
+
+import cv2
+import numpy as np
+
+
+def blur(image: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur. Wide ones run on a smaller copy, so their cost does not grow."""
+    step = int(sigma // 3)
+    if step < 2:
+        return cv2.GaussianBlur(image, (0, 0), sigma)
+    height, width = image.shape[:2]
+    size = (max(width // step, 2), max(height // step, 2))
+    small = cv2.GaussianBlur(cv2.resize(image, size, interpolation=cv2.INTER_AREA), (0, 0), sigma / step)
+    return cv2.resize(small, (width, height), interpolation=cv2.INTER_LINEAR)
+
+
+def blur_within(image: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
+    """A weighted blur. Where the weight is absent, ever wider blurs fill in."""
+    total, mass = np.zeros_like(image), np.full_like(image, 1e-12)
+    for level in range(4):
+        total += blur(image * weight, sigma * 2.5**level) * 0.01**level
+        mass += blur(weight, sigma * 2.5**level) * 0.01**level
+    return total / mass
+
+
+def noise(rng: np.random.Generator, shape: tuple[int, ...], scale: float) -> np.ndarray:
+    """A smooth random field of about unit variance, with features `scale` pixels across."""
+    height, width = shape
+    coarse = rng.standard_normal((int(height / scale) + 3, int(width / scale) + 3), np.float32)
+    field = cv2.resize(coarse, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    top, left = rng.integers(0, max(1, int(scale)), 2)
+    return field[top : top + height, left : left + width] * np.float32(1.15)
+
+
+class RidgeFilter:
+    """A Gabor filter, factored into a few samples along the ridge and a few across it.
+
+    Each pixel has its own direction and period, so there is no bank of filters to apply.
+    `angle` is the ridge direction in radians from the x axis, with y pointing down.
+    """
+
+    def __init__(self, angle: np.ndarray, period: np.ndarray) -> None:
+        y, x = np.indices(angle.shape, np.float32)
+        dx, dy = np.cos(angle) * period, np.sin(angle) * period
+
+        def either_side(u: np.ndarray, v: np.ndarray) -> list[np.ndarray]:
+            return [cv2.merge([x + u, y + v]), cv2.merge([x - u, y - v])]
+
+        self._along = [either_side(dx * k, dy * k) for k in (0.3, 0.6)]
+        self._across = [either_side(-dy * k, dx * k) for k in (0.5, 1.0)]
+        self._gain = 1.9 * np.exp(9 / period**2)  # sampling weakens narrow ridges most
+
+    @staticmethod
+    def _sum(image: np.ndarray, sides: list[np.ndarray]) -> np.ndarray:
+        first, second = (cv2.remap(image, at, None, cv2.INTER_LINEAR) for at in sides)  # type: ignore[call-overload]
+        return first + second
+
+    def along(self, image: np.ndarray) -> np.ndarray:
+        near, far = (self._sum(image, sides) for sides in self._along)
+        return 0.28 * image + 0.23 * near + 0.13 * far
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        image = self.along(image)
+        valleys, ridges = (self._sum(image, sides) for sides in self._across)
+        return 0.39 * image - 0.25 * valleys + 0.055 * ridges
+
+    def settle(self, image: np.ndarray, rounds: int) -> np.ndarray:
+        """Filter and saturate in turn: ridges spread into empty space and even out."""
+        for _ in range(rounds):
+            image = np.tanh(self._gain * self(cv2.GaussianBlur(image, (3, 3), 0.55)))
+        return image

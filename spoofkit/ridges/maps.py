@@ -1,0 +1,62 @@
+"""The ridge analysis of a set's prints, kept in the cache and read back a piece at a time."""
+
+from pathlib import Path
+
+import numpy as np
+
+from spoofkit.data.images import to_bytes
+from spoofkit.data.sets import Print, PrintSet
+from spoofkit.ridges import analysis
+from spoofkit.runtime.devices import in_threads
+from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.files import cached, whole
+
+GREY, RIDGES, MASK, PERIOD = range(4)
+PERIOD_STEPS = 16  # stored levels for each pixel of period
+
+
+def compute(image: np.ndarray) -> np.ndarray:
+    """Four 8-bit channels at 500 ppi: the print, its ridge map, its mask and its ridge period."""
+    image = image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2]
+    found = analysis.flow(image)
+    periods = analysis.period(found)
+    ridges = to_bytes(analysis.double(analysis.ridge_map(found, periods)) / 2 + 0.5)
+    layers = [image, ridges, found.mask * 255, periods * PERIOD_STEPS + 0.5]
+    return np.stack(layers, -1).astype(np.uint8)
+
+
+def _stored(item: Print) -> Path:
+    path = cached("ridges", "maps", item.content, item.frame)
+    if not path.exists():
+        with whole(path) as scratch, scratch.open("wb") as file:
+            np.save(file, compute(item.read()))
+    return path
+
+
+class Maps:
+    """The maps of those prints that show a finger. Memory does not grow with the set."""
+
+    def __init__(self, prints: PrintSet) -> None:
+        def prepare(item: Print) -> Path | None:
+            path = _stored(item)
+            return path if analysis.has_finger(np.load(path)[..., MASK] > 0) else None
+
+        paths = list(in_threads(prepare, prints.prints, "ridge maps"))
+        self.paths = [path for path in paths if path]
+        kept = tuple(item for item, path in zip(prints, paths, strict=True) if path)
+        self.prints = PrintSet(prints.name, kept)
+        if not kept:
+            raise SpoofkitError(f"No image in {prints.name} shows a finger.")
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return np.asarray(np.load(self.paths[index], mmap_mode="r"))
+
+
+def point_on_finger(maps: np.ndarray, rng: np.random.Generator) -> tuple[int, int]:
+    """A random (x, y) inside the mask."""
+    ys, xs = np.nonzero(maps[::8, ::8, MASK])
+    chosen = rng.integers(len(xs))
+    return int(8 * xs[chosen] + rng.integers(-4, 4)), int(8 * ys[chosen] + rng.integers(-4, 4))

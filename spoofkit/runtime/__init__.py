@@ -1,0 +1,1 @@
+"""What every layer shares: seeds, storage, devices, presets and the training loop."""

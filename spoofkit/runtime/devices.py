@@ -1,0 +1,98 @@
+"""Which device runs the networks, at what precision, and how work spreads over the cores."""
+
+import os
+import platform
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+from tqdm import tqdm
+
+from spoofkit.runtime.errors import SpoofkitError
+
+if TYPE_CHECKING:
+    import torch
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def _choice(variable: str, allowed: tuple[str, ...]) -> str | None:
+    value = os.environ.get(variable, "").lower() or None
+    if value and value not in allowed:
+        raise SpoofkitError(f"{variable} is {value!r}. Use one of: {', '.join(allowed)}.")
+    return value
+
+
+@cache
+def device() -> "torch.device":
+    """CUDA, else Apple's GPU, else the CPU; `SPOOFKIT_DEVICE` overrides."""
+    import torch
+
+    found = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+    kind = _choice("SPOOFKIT_DEVICE", ("cpu", "cuda", "mps")) or found
+    if kind == "cuda":
+        return torch.device(kind, int(os.environ.get("LOCAL_RANK", 0)))
+    return torch.device(kind)
+
+
+@cache
+def precision() -> str:
+    """bfloat16 where the hardware has it, since emulating it is slower than float32."""
+    import torch
+
+    if device().type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device().type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    chosen = _choice("SPOOFKIT_PRECISION", ("float32", "bfloat16"))
+    return chosen or ("bfloat16" if native else "float32")
+
+
+def autocast() -> "torch.autocast":
+    import torch
+
+    return torch.autocast(device().type, torch.bfloat16, enabled=precision() == "bfloat16")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def rank() -> int:
+    """This process's number under `torchrun`, else 0."""
+    return int(os.environ.get("RANK", 0))
+
+
+def hardware() -> str:
+    import cpuinfo
+    import torch
+
+    processor = cpuinfo.get_cpu_info().get("brand_raw", platform.machine())
+    runs_on = torch.cuda.get_device_name(device()) if device().type == "cuda" else device().type
+    return f"{processor}, {cores()} cores; networks on {runs_on} in {precision()}"
+
+
+def progress(items: Iterable[Item], label: str, total: int, done: int = 0) -> Iterable[Item]:
+    """A progress bar for work that takes over a second, unless `SPOOFKIT_QUIET` is set."""
+    quiet = bool(os.environ.get("SPOOFKIT_QUIET")) or rank() > 0
+    return tqdm(items, label, total, initial=done, disable=quiet, delay=1, mininterval=0.5)
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], label: str
+) -> Iterator[Result]:
+    """Map `work` over `items` in order, on all cores, with only a few results in memory."""
+
+    def results() -> Iterator[Result]:
+        pending: deque[Future[Result]] = deque()
+        with ThreadPoolExecutor(cores()) as pool:
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 2 * cores():
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)
+
+    yield from progress(results(), label, len(items))

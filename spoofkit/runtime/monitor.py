@@ -1,0 +1,68 @@
+"""Loss curves and sample grids during training: in TensorBoard, and live in a notebook."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+History = list[dict[str, float]]
+PREVIEW_SECONDS = 20
+
+
+def loss_figure(history: History, title: str, samples: np.ndarray | None = None) -> "Figure":
+    """One panel for each loss, above the samples if there are any."""
+    from matplotlib.figure import Figure
+
+    names = [name for name in history[0] if name != "step"]
+    rows = [names] if samples is None else [names, ["samples"] * len(names)]
+    figure = Figure(figsize=(min(9, 3.5 * len(names)), 2.3 * len(rows)), layout="constrained")
+    panels = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
+    for name in names:
+        panels[name].plot([row["step"] for row in history], [row[name] for row in history])
+        panels[name].set(title=name, xlabel="step")
+    if samples is not None:
+        panels["samples"].imshow(samples, cmap="gray", vmin=0, vmax=255)
+        panels["samples"].set_axis_off()
+    figure.suptitle(title)
+    return figure
+
+
+class Monitor:
+    def __init__(self, folder: Path, label: str) -> None:
+        self.folder, self.label, self.previewed = folder, label, -np.inf
+        self.writer: Any = None
+        self.handle: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self.writer:
+            self.writer.close()
+
+    def report(
+        self, history: History, preview: Callable[[], np.ndarray | None], final: bool
+    ) -> None:
+        from torch.utils.tensorboard import SummaryWriter
+
+        self.writer = self.writer or SummaryWriter(self.folder, flush_secs=10)
+        step = int(history[-1]["step"])
+        for name in history[-1].keys() - {"step"}:
+            self.writer.add_scalar(f"{self.label}/{name}", history[-1][name], step)
+        if not final and time.monotonic() - self.previewed < PREVIEW_SECONDS:
+            return
+        samples, self.previewed = preview(), time.monotonic()
+        if samples is not None:
+            self.writer.add_image(self.label, samples, step, dataformats="HW")
+        if "ipykernel" in sys.modules and not os.environ.get("SPOOFKIT_QUIET"):
+            from IPython.display import display
+
+            self.handle = self.handle or display({"text/plain": ""}, raw=True, display_id=True)
+            self.handle.update(loss_figure(history, self.label, samples))

@@ -1,0 +1,113 @@
+"""Named settings. The resolved ones are saved with whatever they train."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from spoofkit.runtime.errors import SpoofkitError
+
+Design = Literal["cpu", "paper"]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A network's design and base channel count, and how long it trains."""
+
+    design: Design
+    width: int
+    steps: int
+    batch: int
+
+
+@dataclass(frozen=True)
+class TextureSchedule(Schedule):
+    """With `chain`, `steps` go to each of pretraining, live and all spoofs together."""
+
+    chain: bool = False
+    material_steps: int = 0
+    ridge_weight: float = 10.0
+    identity_weight: float = 0.0
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """How much the book generates and compares."""
+
+    stand_in_fingers: int
+    synthetic_fingers: int
+    impressions: int
+    pairs: int
+    stand_in_effort: float  # the share of each schedule that a run on the stand-in set gets
+
+
+@dataclass(frozen=True)
+class Preset:
+    name: str
+    master: Schedule
+    texture: TextureSchedule
+    detector: Schedule
+    book: Sizes
+
+    def shortened(self, share: float) -> "Preset":
+        """The same networks with this share of the steps."""
+
+        def part(steps: int) -> int:
+            return max(1, round(steps * share))
+
+        texture = self.texture
+        return replace(
+            self,
+            master=replace(self.master, steps=part(self.master.steps)),
+            texture=replace(
+                texture, steps=part(texture.steps), material_steps=part(texture.material_steps)
+            ),
+            detector=replace(self.detector, steps=part(self.detector.steps)),
+        )
+
+
+def _paper_texture(width: int, steps: int, batch: int, material_steps: int) -> TextureSchedule:
+    return TextureSchedule("paper", width, steps, batch, True, material_steps, identity_weight=2.0)
+
+
+_TINY = Sizes(stand_in_fingers=10, synthetic_fingers=4, impressions=2, pairs=30, stand_in_effort=1)
+_SMALL = Sizes(40, 120, impressions=3, pairs=6000, stand_in_effort=0.2)
+PRESETS = {
+    preset.name: preset
+    for preset in (
+        Preset(
+            "smoke",
+            Schedule("cpu", 8, steps=6, batch=8),
+            TextureSchedule("cpu", 32, steps=4, batch=4),
+            Schedule("cpu", 8, steps=6, batch=8),
+            _TINY,
+        ),
+        Preset(
+            "cpu",
+            Schedule("cpu", 32, steps=1200, batch=32),
+            TextureSchedule("cpu", 32, steps=3000, batch=12),
+            Schedule("cpu", 16, steps=600, batch=32),
+            _SMALL,
+        ),
+        Preset(
+            "paper",
+            Schedule("paper", 48, steps=50_000, batch=8),
+            _paper_texture(48, steps=50_000, batch=4, material_steps=1500),
+            Schedule("paper", 32, steps=200_000, batch=32),
+            Sizes(200, 1500, impressions=3, pairs=200_000, stand_in_effort=1),
+        ),
+        Preset(
+            "paper-smoke",
+            Schedule("paper", 4, steps=2, batch=2),
+            _paper_texture(4, steps=1, batch=1, material_steps=1),
+            Schedule("paper", 4, steps=1, batch=4),
+            _TINY,
+        ),
+    )
+}
+
+
+def preset(choice: str | Preset) -> Preset:
+    if isinstance(choice, Preset):
+        return choice
+    if choice.lower() not in PRESETS:
+        raise SpoofkitError(f"There is no preset {choice!r}. Choose from: {', '.join(PRESETS)}.")
+    return PRESETS[choice.lower()]

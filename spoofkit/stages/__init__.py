@@ -1,0 +1,1 @@
+"""The generator's three stages: master print, impression and texture."""
