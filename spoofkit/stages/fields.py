@@ -11,6 +11,7 @@ from spoofkit.ridges.gabor import RidgeFilter, blur, blur_within
 FIELD, MASTER, CANVAS = 32, 256, 512  # sides of the field, the master print and its 500 ppi copy
 MEAN_PERIOD, PERIOD_SPREAD, DEPTH_UNIT = 9.3, 0.25, 120.0
 GROWTH_ROUNDS, SEEDS = 12, 260
+SPREADING = 1.05  # ridges settle a little wider than the filter's period
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,16 @@ def measure(image: np.ndarray) -> np.ndarray | None:
 def _outline(mask: np.ndarray) -> np.ndarray:
     """The mask's smooth convex body, without what lines and text have joined to it."""
     small = np.pad(mask[::4, ::4].astype(np.uint8), 1)
-    body = cv2.morphologyEx(small, cv2.MORPH_OPEN, analysis.disc(16))[1:-1, 1:-1].copy()
-    if body.any():
-        cv2.fillConvexPoly(body, cv2.convexHull(cv2.findNonZero(body)), [1])
-    return cv2.resize(blur(body.astype(np.float32), 3), mask.shape[::-1]) > 0.5
+    body = cv2.morphologyEx(small, cv2.MORPH_OPEN, analysis.disc(16))[1:-1, 1:-1]
+    return cv2.resize(_rounded(body, 3), mask.shape[::-1]) > 0.5
+
+
+def _rounded(mask: np.ndarray, sigma: float) -> np.ndarray:
+    """The mask's convex hull, blurred."""
+    hull = np.zeros(mask.shape, np.float32)
+    if mask.any():
+        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8))), [1])
+    return blur(hull, sigma)
 
 
 def turn(doubled: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -117,8 +124,8 @@ def grow(field: np.ndarray, rng: np.random.Generator, rounds: int = GROWTH_ROUND
     """Grow ridges from random seeds. Minutiae form where patches meet out of step."""
     fine = cv2.resize(field, (MASTER, MASTER), interpolation=cv2.INTER_CUBIC)
     period = MEAN_PERIOD * np.exp(PERIOD_SPREAD * blur(fine[..., 2].copy(), 6))
-    ridges = RidgeFilter(analysis.angle_of(fine), np.clip(period, *analysis.PERIODS) / 2)
+    ridges = RidgeFilter(analysis.angle_of(fine), np.clip(period, *analysis.PERIODS) / 2 / SPREADING)
     start = np.zeros((MASTER, MASTER), np.float32)
     start.flat[rng.integers(0, start.size, SEEDS)] = rng.choice([-4, 4], SEEDS)
-    inside = blur(fine[..., 3].copy(), 4) > 0
+    inside = _rounded(blur(fine[..., 3].copy(), 10) > 0, 10) > 0.5
     return MasterPrint(ridges.settle(start, rounds), 2 * analysis.depth(inside))

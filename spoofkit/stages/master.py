@@ -1,6 +1,7 @@
 """Stage 1: from a 256-d normal vector to a 256x256 binary master print."""
 
 from dataclasses import asdict, dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -8,8 +9,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from spoofkit.data.images import to_bytes
 from spoofkit.data.sets import Print, PrintSet
-from spoofkit.ridges import analysis, maps
+from spoofkit.ridges import analysis, maps, patterns
 from spoofkit.runtime import storage
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.errors import SpoofkitError
@@ -25,6 +27,7 @@ from spoofkit.stages.fields import CANVAS, MasterPrint
 from spoofkit.stages.flow_gan import LATENT, FlowCritic, FlowGenerator
 
 FILE = "master.safetensors"
+MOST_DRAWS = 2000
 
 
 def _generator(schedule: Schedule) -> nn.Module:
@@ -33,27 +36,56 @@ def _generator(schedule: Schedule) -> nn.Module:
 
 @dataclass
 class MasterModel:
-    network: nn.Module
+    """`period` and `log_area` (mean and deviation) describe its prints; see `calibrate`."""
+
+    network: nn.Module = field(repr=False)
     schedule: Schedule
     history: History = field(default_factory=list, repr=False)
+    period: float = fields.MEAN_PERIOD
+    log_area: tuple[float, float] = (0.0, 1.0)
 
     @torch.no_grad()
     def output(self, z: np.ndarray) -> np.ndarray:
-        """The network's output for one vector, channels last: a field, or a print for BigGAN."""
-        device = next(self.network.parameters()).device
-        x = self.network(torch.as_tensor(z, dtype=torch.float32, device=device)[None])
-        return np.ascontiguousarray(x[0].permute(1, 2, 0).cpu().numpy())
+        """The network's output for each row of `z`, channels last: fields, or BigGAN's prints."""
+        x = self.network(torch.tensor(z, dtype=torch.float32, device=next(self.network.parameters()).device))
+        return np.ascontiguousarray(x.permute(0, 2, 3, 1).cpu().numpy())
 
-    def sample(self, rng: np.random.Generator) -> MasterPrint:
-        x = self.output(rng.standard_normal(LATENT))
-        if self.schedule.design == "cpu":
-            return fields.grow(x, rng)
-        inked = cv2.morphologyEx((x[..., 0] > 0).astype(np.uint8), cv2.MORPH_CLOSE, analysis.disc(4))
-        return MasterPrint(x[..., 0], 2 * analysis.depth(inked))
+    def sample(
+        self, rng: np.random.Generator, pattern: str | None = None
+    ) -> tuple[MasterPrint, str | None]:
+        """A master print and its class. Vectors are redrawn until the class is `pattern`.
+
+        BigGAN's prints have no known class, and a weak GAN may never draw the one asked for.
+        """
+        if self.schedule.design == "paper":
+            ridges = self.output(rng.standard_normal((1, LATENT)))[0, ..., 0]
+            inked = cv2.morphologyEx((ridges > 0).astype(np.uint8), cv2.MORPH_CLOSE, analysis.disc(4))
+            return MasterPrint(ridges, 2 * analysis.depth(inked)), None
+        batches = (self.output(rng.standard_normal((4, LATENT))) for _ in range(MOST_DRAWS // 4))
+        for drawn in chain.from_iterable(batches):
+            found = patterns.classify(drawn[..., :2], drawn[..., 3] > 0.05)
+            if pattern in (None, found):
+                break
+        return fields.grow(drawn, rng), found
+
+    def size(self, master: MasterPrint) -> float:
+        """A print's area, in standard deviations from this model's usual."""
+        return (_log_area(master) - self.log_area[0]) / self.log_area[1]
+
+    def calibrate(self, count: int) -> None:
+        """Measure `count` of its prints, as real ones are measured."""
+        prints = [self.sample(stream("calibration", number))[0] for number in range(count)]
+        areas = [_log_area(master) for master in prints]
+        self.log_area = float(np.mean(areas)), float(np.std(areas) + 1e-3)
+        grey = (np.where(m.depth > 0, 0.5 - m.ridges / 2, 1).astype(np.float32) for m in prints)
+        flows = (analysis.flow(to_bytes(analysis.double(image))) for image in grey)
+        periods = [analysis.period(f)[f.mask].mean() for f in flows if f.mask.any()]
+        self.period = float(np.mean(periods or [fields.MEAN_PERIOD]))
 
     def save(self, folder: Path) -> None:
-        about = {"schedule": asdict(self.schedule), "history": self.history}
-        storage.save(folder / FILE, "master print GAN", self.network.state_dict(), **about)
+        about = {name: getattr(self, name) for name in ("history", "period", "log_area")}
+        tensors = self.network.state_dict()
+        storage.save(folder / FILE, "master print GAN", tensors, schedule=asdict(self.schedule), **about)
 
     @classmethod
     def load(cls, folder: Path) -> "MasterModel":
@@ -62,7 +94,11 @@ class MasterModel:
         schedule = Schedule(**about["schedule"])
         network = _generator(schedule)
         network.load_state_dict(tensors)
-        return cls(network.eval(), schedule, about["history"])
+        return cls(network.eval(), schedule, about["history"], about["period"], tuple(about["log_area"]))
+
+
+def _log_area(master: MasterPrint) -> float:
+    return float(np.log1p((master.depth > 0).sum()))
 
 
 def training_fields(prints: PrintSet) -> list[list[np.ndarray]]:
@@ -100,7 +136,7 @@ class MasterTask(Adversarial):
             super().__init__(generator, BigCritic(schedule.width, 256), PAPER_RATES, PAPER_BETAS)
             self.maps = maps.Maps(live)
         else:
-            super().__init__(generator, FlowCritic(schedule.width), (5e-4, 5e-4), (0, 0.99), 0.3)
+            super().__init__(generator, FlowCritic(schedule.width), (5e-4, 5e-4), (0.0, 0.99), 0.3)
             self.fields = training_fields(live.each_finger(4))
 
     def real(self, rng: np.random.Generator) -> np.ndarray:
@@ -120,7 +156,7 @@ class MasterTask(Adversarial):
 
     def preview(self) -> np.ndarray:
         model = MasterModel(self.average.eval(), self.schedule)
-        return np.hstack([model.sample(stream("preview", n)).picture for n in range(6)])
+        return np.hstack([model.sample(stream("preview", n))[0].picture for n in range(6)])
 
 
 def train_master(prints: PrintSet, schedule: Schedule, seed: int = 0) -> MasterModel:
@@ -132,4 +168,6 @@ def train_master(prints: PrintSet, schedule: Schedule, seed: int = 0) -> MasterM
     folder = cached("stages", "runs", "master", live.digest, asdict(schedule), seed)
     history = train(task, schedule.steps, folder, seed, "master print GAN")
     network = task.average.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    return MasterModel(network, schedule, history)
+    model = MasterModel(network, schedule, history)
+    model.calibrate(int(np.clip(schedule.steps // 20, 4, 300)))
+    return model

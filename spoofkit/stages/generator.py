@@ -1,0 +1,185 @@
+"""The three stages together: from a seed and a number to a finger, and on to its images."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from spoofkit.data.layouts import SIMULATED, material_name
+from spoofkit.ridges import analysis, patterns
+from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.files import WEIGHTS
+from spoofkit.runtime.seeds import stream
+from spoofkit.stages import contact, hands, simulated
+from spoofkit.stages.distortion import DistortionModel, Pose, Variation
+from spoofkit.stages.impression import Finger, Impression
+from spoofkit.stages.master import MasterModel
+from spoofkit.stages.renderers import condition
+from spoofkit.stages.texture import Material, TextureModel
+
+BLEND = "+"
+FINGER_SHARE = 0.6  # of a look's variance: what one finger's impressions have in common
+LARGEST_Z = 2.5
+
+
+@dataclass(frozen=True)
+class Controls:
+    """What the user fixes. Whatever is left as None varies as it does in real prints."""
+
+    pattern: str | None = None
+    pressure: float | None = None  # standard deviations: -2 is light and dry, 2 firm and moist
+    ten_fingers: bool = False
+    variation: Variation = field(default_factory=Variation)
+
+    def __post_init__(self) -> None:
+        if self.pattern is not None and self.pattern not in patterns.FREQUENCIES:
+            known = ", ".join(patterns.FREQUENCIES)
+            raise SpoofkitError(f"There is no pattern {self.pattern!r}. Choose from: {known}.")
+        if self.pressure is not None and not abs(self.pressure) <= 3:
+            raise SpoofkitError(f"The pressure is {self.pressure}. It runs from -3 to 3.")
+
+
+NATURAL = Controls()
+
+
+@dataclass(frozen=True)
+class Rendering:
+    impression: Impression = field(repr=False)
+    material: str
+    image: np.ndarray = field(repr=False)  # 8-bit, in the sensor's frame
+    depth: np.ndarray = field(repr=False)  # inside this print's outline, at 250 ppi
+
+
+@dataclass(frozen=True)
+class Generator:
+    master: MasterModel
+    distortion: DistortionModel = field(repr=False)
+    texture: TextureModel
+
+    @classmethod
+    def load(cls, folder: str | Path | None = None) -> "Generator":
+        """The model that `fit` wrote to `folder`, or else the shipped one."""
+        path = Path(folder) if folder else WEIGHTS
+        return cls(MasterModel.load(path), DistortionModel.load(path), TextureModel.load(path))
+
+    @property
+    def materials(self) -> list[str]:
+        """The learned materials, with the simulated ones if no spoof was learned."""
+        learned = list(self.texture.materials)
+        return learned + list(simulated.MATERIALS) if learned == ["live"] else learned
+
+    def resolve(self, names: Sequence[str] | None) -> list[str]:
+        """Materials by their full names. `a+b` is an even blend of two."""
+        if names is None:
+            return self.materials
+        known = list(self.texture.materials)
+        known += list(simulated.MATERIALS) if "live" in known else []
+
+        def full(name: str) -> str:
+            for candidate in (material_name(name), SIMULATED + material_name(name)):
+                if candidate in known:
+                    return candidate
+            raise SpoofkitError(f"This model has no material {name!r}. It has: {', '.join(known)}.")
+
+        blends = [sorted(set(map(full, name.split(BLEND)))) for name in names if name.strip()]
+        for parts in (parts for parts in blends if len(parts) > 1):
+            if len(parts) > 2 or "live" in parts or len({self._network(m) for m in parts}) > 1:
+                raise SpoofkitError(
+                    f"Cannot blend {' and '.join(parts)}. A blend is of two simulated spoof "
+                    "materials, or of two that one renderer has learned."
+                )
+        if not blends:
+            raise SpoofkitError(f"Name at least one material: {', '.join(known)}.")
+        return list(dict.fromkeys(BLEND.join(parts) for parts in blends))
+
+    def _network(self, material: str) -> str | None:
+        learned = self.texture.materials.get(material)
+        return learned.network if learned else None
+
+    def finger(self, number: int, seed: int = 0, controls: Controls = NATURAL) -> Finger:
+        rng = stream(seed, "finger", number, "master")
+        place = hands.position(number)
+        shares = hands.frequencies(place) if controls.ten_fingers else patterns.FREQUENCIES
+        pattern = str(rng.choice(list(shares), p=list(shares.values())))
+        master, found = self.master.sample(rng, controls.pattern or pattern)
+        if controls.pattern and found != controls.pattern:
+            raise SpoofkitError(f"This model's master print GAN cannot draw a {controls.pattern}.")
+        size = self.master.size(master)
+        if controls.ten_fingers:
+            size = hands.size(place, stream(seed, "subject", number // 10).standard_normal(), size)
+        return Finger(seed, number, master, found, size)
+
+    @cached_property
+    def zoom(self) -> float:
+        """The scale that gives invented fingers the ridge period of the sensor's real ones."""
+        return self.texture.sensor.period / self.master.period
+
+    def impression(
+        self, finger: Finger, number: int, controls: Controls = NATURAL, pose: Pose | None = None
+    ) -> Impression:
+        pose = pose or controls.variation.sample(finger.stream("impression", number, "pose"))
+        sources = self.distortion.sources(pose, self.texture.sensor.size, self.zoom)
+        return Impression(finger, number, pose, sources)
+
+    def texture_vector(
+        self, impression: Impression, material: str, controls: Controls = NATURAL
+    ) -> np.ndarray:
+        """The standard normal vector that sets an impression's look in a learned material."""
+        length = len(next(iter(self.texture.materials.values())).mean)
+        own = impression.finger.stream("look", material).standard_normal(length)
+        own[contact.AREA] = impression.finger.size
+        fresh = impression.stream("look", material).standard_normal(length)
+        z = np.clip(FINGER_SHARE**0.5 * own + (1 - FINGER_SHARE) ** 0.5 * fresh, -LARGEST_Z, LARGEST_Z)
+        if controls.pressure is not None:
+            z[contact.LEVEL] = controls.pressure
+        return z
+
+    def draw(
+        self, impression: Impression, material: str, z: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A learned material or blend with texture vector `z`: the image (0 to 1), and its depth."""
+        parts: list[Material] = [self.texture.materials[name] for name in material.split(BLEND)]
+        look, rng = np.mean([part.look(z) for part in parts], 0), impression.stream("contact", material)
+        background, cpu = self.texture.sensor.background, self.texture.schedule.design == "cpu"
+        depth = contact.outline(impression.skin, look, rng) if cpu else np.maximum(impression.skin, -200)
+        touch = contact.sample(depth, look, rng)
+        given = condition(impression.ridges, depth, touch, analysis.halve(background))
+        image = self.texture.draw(parts[0].network, given, look[contact.SIZE :], impression.noise)
+        if cpu:  # a crease lifts the skin off the glass, less so under pressure
+            lift = impression.creases * background * np.float32(0.9 - 0.12 * z[contact.LEVEL])
+            image = np.minimum(image + lift, np.maximum(image, background))
+        return image, depth
+
+    def render(
+        self, impression: Impression, materials: Sequence[str], controls: Controls = NATURAL
+    ) -> Iterator[Rendering]:
+        """The impression in each of `materials`, named in full. Simulated ones share a live one."""
+        drawn: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+        sensor = self.texture.sensor
+        for material in materials:
+            parts = material.split(BLEND)
+            base = material if parts[0] in self.texture.materials else "live"
+            if base not in drawn:
+                drawn[base] = self.draw(impression, base, self.texture_vector(impression, base, controls))
+            image, depth = drawn[base]
+            if base != material:
+                casts = [
+                    simulated.cast(part, image, sensor.background, depth, impression.stream(part))
+                    for part in parts
+                ]
+                image = casts[0] if len(casts) == 1 else (casts[0] + casts[1]) / 2
+            yield Rendering(impression, material, sensor.finish(image), depth)
+
+    def image(
+        self,
+        finger: int = 0,
+        impression: int = 0,
+        material: str = "live",
+        seed: int = 0,
+        controls: Controls = NATURAL,
+    ) -> np.ndarray:
+        """One 8-bit image, the same as `generate` writes for these numbers."""
+        placed = self.impression(self.finger(finger, seed, controls), impression, controls)
+        return next(self.render(placed, self.resolve([material]), controls)).image

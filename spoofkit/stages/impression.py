@@ -1,0 +1,88 @@
+"""An invented finger, and one placing of it on the sensor."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from spoofkit.ridges import analysis
+from spoofkit.runtime.seeds import stream
+from spoofkit.stages import skin
+from spoofkit.stages.distortion import Pose
+from spoofkit.stages.fields import CANVAS, MASTER, MasterPrint
+from spoofkit.stages.renderers import NOISE, SKIN_NOISE
+
+OFF_CANVAS = -2000.0
+
+
+@dataclass(frozen=True)
+class Finger:
+    seed: int
+    number: int
+    master: MasterPrint = field(repr=False)
+    pattern: str | None
+    size: float  # in standard deviations from the usual
+
+    def stream(self, *names: object) -> np.random.Generator:
+        return stream(self.seed, "finger", self.number, *names)
+
+    @cached_property
+    def surface(self) -> np.ndarray:
+        """Ridges and creases at 500 ppi, channels last."""
+        return cv2.merge([analysis.double(self.master.ridges), skin.creases(self.stream("creases"))])
+
+    @cached_property
+    def grain(self) -> np.ndarray:
+        """The renderer's noise that moves with the skin, so that fine detail recurs."""
+        return self.stream("grain").standard_normal((MASTER, MASTER, SKIN_NOISE), np.float32)
+
+
+@dataclass(frozen=True)
+class Impression:
+    """The finger in the sensor's frame. `sources` is as in `DistortionModel.sources`."""
+
+    finger: Finger
+    number: int
+    pose: Pose
+    sources: np.ndarray = field(repr=False)
+
+    def stream(self, *names: object) -> np.random.Generator:
+        return self.finger.stream("impression", self.number, *names)
+
+    def _coarse(self, layer: np.ndarray, method: int, border: int) -> np.ndarray:
+        return cv2.remap(layer, (self.sources - 0.5) / 2, None, method, None, border)  # type: ignore[call-overload]
+
+    @cached_property
+    def _surface(self) -> np.ndarray:
+        at = cv2.resize(self.sources, None, None, 2, 2)
+        return cv2.remap(self.finger.surface, at, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+
+    @property
+    def ridges(self) -> np.ndarray:
+        """The warped master print at 500 ppi, from -1 to 1."""
+        return self._surface[..., 0]
+
+    @property
+    def creases(self) -> np.ndarray:
+        return self._surface[..., 1]
+
+    @cached_property
+    def skin(self) -> np.ndarray:
+        """Depth inside the finger's outline, at 250 ppi. It falls away at the master's edge."""
+        depth = self._coarse(self.finger.master.depth, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
+        offset = np.abs(self.sources - CANVAS / 2)
+        margin = CANVAS / 2 - np.maximum(offset[..., 0], offset[..., 1])
+        return np.where(margin > 0, depth - np.maximum(24 - margin, 0) ** 2 / 8, np.float32(OFF_CANVAS))
+
+    @cached_property
+    def noise(self) -> np.ndarray:
+        grain = self._coarse(self.finger.grain, cv2.INTER_NEAREST, cv2.BORDER_WRAP)
+        shape = (*grain.shape[:2], NOISE - SKIN_NOISE)
+        return np.dstack([grain, self.stream("noise").standard_normal(shape, np.float32)])
+
+    @property
+    def picture(self) -> np.ndarray:
+        """The warped binary print."""
+        inside = cv2.resize(self.skin, self.ridges.shape[::-1]) > 0
+        return np.where(inside & (self.ridges > 0), 0, 255).astype(np.uint8)

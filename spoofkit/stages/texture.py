@@ -1,0 +1,120 @@
+"""Stage 3: a trained renderer, with its sensor and its materials."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from spoofkit.data.images import Frame, to_bytes
+from spoofkit.ridges.layers import to_tensor
+from spoofkit.runtime import devices, storage
+from spoofkit.runtime.monitor import History
+from spoofkit.runtime.presets import TextureSchedule
+from spoofkit.stages.fields import CANVAS
+from spoofkit.stages.renderers import DEPTH, DEPTH_UNIT, PaperRenderer, PatchRenderer
+from spoofkit.stages.sensor import Sensor
+
+FILE = "texture.safetensors"
+REACH = 20  # pixels at 500 ppi beyond the outline that may hold ink
+
+
+def renderer(schedule: TextureSchedule) -> nn.Module:
+    return (PaperRenderer if schedule.design == "paper" else PatchRenderer)(schedule.width)
+
+
+@dataclass(frozen=True)
+class Material:
+    """A normal distribution of looks: a contact description, then the renderer's style."""
+
+    network: str
+    mean: np.ndarray
+    factor: np.ndarray  # lower triangular, so the first entry of z sets the darkness
+
+    def look(self, z: np.ndarray) -> np.ndarray:
+        """The look that the standard normal texture vector `z` stands for."""
+        return self.mean + self.factor @ z
+
+
+@dataclass
+class TextureModel:
+    schedule: TextureSchedule
+    sensor: Sensor
+    networks: dict[str, nn.Module] = field(repr=False)
+    materials: dict[str, Material] = field(repr=False)
+    history: dict[str, History] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        for network in self.networks.values():
+            network.to(devices.device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+
+    @torch.no_grad()
+    def draw(self, name: str, given: np.ndarray, style: np.ndarray, noise: np.ndarray) -> np.ndarray:
+        """The frame as network `name` draws it, from 0 to 1 at 500 ppi."""
+        (top, bottom), (left, right) = box = self._box(given)
+        height, width = given.shape[:2]
+        inner = np.s_[max(top, 0) : min(bottom, height), max(left, 0) : min(right, width)]
+        past = [(max(-a, 0), max(b - n, 0)) for (a, b), n in zip(box, (height, width), strict=True)]
+        mode = "constant" if self.schedule.design == "paper" else "reflect"
+        inputs = [to_tensor([np.pad(x[inner], [*past, (0, 0)], mode)]) for x in (given, noise)]  # type: ignore[call-overload]
+        vector = torch.tensor(style[None], dtype=torch.float32)
+        with devices.autocast():
+            drawn = self.networks[name](*(x.to(devices.device()) for x in (inputs[0], vector, inputs[1])))
+        image = self.sensor.background.copy()
+        target = image[tuple(slice(2 * part.start, 2 * part.stop) for part in inner)]
+        patch = drawn[0, 0, 2 * past[0][0] :, 2 * past[1][0] :].clamp(0, 1).cpu().numpy()
+        patch = patch[: target.shape[0], : target.shape[1]]
+        if self.sensor.plain and self.schedule.design == "cpu":
+            near = _near(given[inner]).repeat(2, 0).repeat(2, 1)
+            np.copyto(target, patch, where=near)
+        else:
+            target[:] = patch
+        return image
+
+    def _box(self, given: np.ndarray) -> list[tuple[int, int]]:
+        """The rows and columns to render, which may reach past the frame."""
+        if self.schedule.design == "paper":
+            return [((n - CANVAS // 2) // 2, (n + CANVAS // 2) // 2) for n in given.shape[:2]]
+        near = _near(given) if self.sensor.plain else np.ones(given.shape[:2], bool)
+        spans = [np.flatnonzero(near.any(axis)) for axis in (1, 0)]
+        spans = [span if len(span) else np.zeros(1, int) for span in spans]
+        # Few distinct sizes, because each new one has to be planned by the convolution library.
+        return [(s[0] - 4, s[0] - 4 + (s[-1] - s[0] + 8 + 16) // 16 * 16) for s in spans]
+
+    def save(self, folder: Path) -> None:
+        tensors = {"background": torch.from_numpy(to_bytes(self.sensor.background))}
+        for name, network in self.networks.items():
+            tensors |= storage.prefixed(f"network.{name}.", network.state_dict())
+        for name, material in self.materials.items():
+            tensors[f"mean.{name}"] = torch.from_numpy(material.mean)
+            tensors[f"factor.{name}"] = torch.from_numpy(material.factor)
+        storage.save(
+            folder / FILE,
+            "renderer",
+            tensors,
+            schedule=asdict(self.schedule),
+            frame=asdict(self.sensor.frame),
+            period=self.sensor.period,
+            materials={name: material.network for name, material in self.materials.items()},
+            history=self.history,
+        )
+
+    @classmethod
+    def load(cls, folder: Path) -> "TextureModel":
+        tensors, about = storage.load(folder / FILE, "renderer")
+        schedule = TextureSchedule(**about["schedule"])
+        networks = {name: renderer(schedule) for name in about["materials"].values()}
+        for name, network in networks.items():
+            network.load_state_dict(storage.under(f"network.{name}.", tensors))
+        materials = {
+            name: Material(network, *(tensors[f"{k}.{name}"].numpy() for k in ("mean", "factor")))
+            for name, network in about["materials"].items()
+        }
+        background = tensors["background"].numpy() / np.float32(255)
+        sensor = Sensor(Frame(**about["frame"]), background, about["period"])
+        return cls(schedule, sensor, networks, materials, about["history"])
+
+
+def _near(given: np.ndarray) -> np.ndarray:
+    return given[..., DEPTH] > np.tanh(-REACH / DEPTH_UNIT)

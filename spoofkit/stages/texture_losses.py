@@ -1,0 +1,181 @@
+"""What a renderer is trained on: equations 3 to 7, and the `cpu` design's texture statistics."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from spoofkit.data.images import to_bytes
+from spoofkit.ridges.binariser import Binariser
+from spoofkit.ridges.embedding import Embedder
+from spoofkit.ridges.layers import local_mean, to_tensor
+from spoofkit.ridges.maps import GREY
+from spoofkit.runtime.presets import TextureSchedule
+from spoofkit.runtime.seeds import stream
+from spoofkit.runtime.training import Batch, Losses
+from spoofkit.stages import texture_examples
+from spoofkit.stages.adversarial import PAPER_BETAS, PAPER_RATES, Adversarial, generator_loss
+from spoofkit.stages.biggan import BigCritic
+from spoofkit.stages.fields import CANVAS
+from spoofkit.stages.renderers import (
+    DEPTH,
+    NOISE,
+    RIDGES,
+    PaperRenderer,
+    PatchCritic,
+    StyleEncoder,
+)
+from spoofkit.stages.texture import renderer
+from spoofkit.stages.texture_examples import Examples
+
+PATCH, BORDER, STYLE_PATCH = 96, 8, 64  # pixels at 500 ppi; the border is drawn but not judged
+
+
+def ridge_loss(binariser: Binariser, image: Tensor, given: Tensor) -> Tensor:
+    """Equation 5, as a mean over the finger's pixels."""
+    wanted = (given[:, RIDGES].mean(1, keepdim=True) > 0).float()
+    inside = (given[:, [DEPTH]] > 0).float()
+    return 0.5 * ((binariser(image).sigmoid() - wanted).square() * inside).sum() / (inside.sum() + 1)
+
+
+def identity_loss(embedder: Embedder, fake: Tensor, real: Tensor) -> Tensor:
+    """Equation 4."""
+    made, wanted = (embedder(F.avg_pool2d(image, 2)) for image in (fake, real))
+    return 0.5 * (made - wanted).square().sum(1).mean()
+
+
+def spectrum_loss(fake: Tensor, real: Tensor) -> Tensor:
+    """Compare each patch's power at every scale and direction, wherever in the patch it lies."""
+    taper = torch.hann_window(fake.shape[-1], device=fake.device)
+
+    def power(image: Tensor) -> Tensor:
+        spectrum = torch.fft.rfft2((image - image.mean((2, 3), True)) * taper * taper[:, None], norm="ortho")
+        return (F.avg_pool2d(spectrum.real**2 + spectrum.imag**2, 8, ceil_mode=True) + 2e-6).log()
+
+    return F.l1_loss(power(fake), power(real))
+
+
+def moments_loss(fake: list[Tensor], real: list[Tensor]) -> Tensor:
+    """Compare the mean of each of the critic's features over each patch."""
+    means = [[x.mean((2, 3), dtype=torch.float32) for x in side] for side in (fake, real)]
+    gaps = [F.l1_loss(a, b) / (b.abs().mean() + 1e-6) for a, b in zip(*means, strict=True)]
+    return torch.stack(gaps).mean()
+
+
+def saturate(image: Tensor) -> Tensor:
+    """Clip to 0 and 1, as a sensor does, and let a little gradient through the clipped part."""
+    leak = 0.2 * (image - image.clamp(0, 1))
+    return image.clamp(0, 1) + leak - leak.detach()
+
+
+def class_vector(material: str) -> np.ndarray:
+    """What a conditional paper renderer adds to z to be told the material."""
+    return 2 * stream("class", material).standard_normal(PaperRenderer.STYLE)
+
+
+class TextureTask(Adversarial):
+    """Train one renderer on `materials`, each drawn by the square root of its image count."""
+
+    def __init__(
+        self,
+        examples: Examples,
+        materials: list[str],
+        schedule: TextureSchedule,
+        binariser: Binariser,
+        embedder: Embedder | None,
+    ) -> None:
+        generator = nn.ModuleDict({"renderer": renderer(schedule)})
+        self.paper = schedule.design == "paper"
+        if self.paper:
+            critic = BigCritic(schedule.width, CANVAS, 0 if schedule.chain else len(materials))
+            super().__init__(generator, critic, PAPER_RATES, PAPER_BETAS)
+        else:
+            generator["encoder"] = StyleEncoder()
+            patch_critic = PatchCritic(schedule.width, len(materials))
+            super().__init__(generator, patch_critic, (6e-4, 8e-4), (0.0, 0.99), penalty=0.02)
+        self.examples, self.materials, self.schedule = examples, materials, schedule
+        self.numbers = [examples.numbers(material) for material in materials]
+        self.binariser, self.embedder = binariser, embedder
+
+    def train(self, mode: bool = True) -> "TextureTask":
+        super().train(mode)
+        if self.embedder:
+            self.embedder.eval()
+        return self
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        shares, pairs, styles = np.sqrt([len(numbers) for numbers in self.numbers]), [], []
+        labels = rng.choice(len(shares), self.schedule.batch, p=shares / shares.sum())
+        for label in labels:
+            layers = self.examples.layers(rng.choice(self.numbers[label]))
+            if self.paper:
+                view = texture_examples.canvas(layers)
+                offset = 0 if self.schedule.chain else class_vector(self.materials[label])
+                styles.append(offset + rng.standard_normal(PaperRenderer.STYLE))
+            else:
+                view = texture_examples.patch(layers, PATCH, rng, anywhere=rng.random() < 0.12)
+                styles.append(style_patches(layers, 2, rng))
+            pairs.append(texture_examples.pair(view[:, :: rng.choice([-1, 1])]))
+        given, real = (to_tensor(list(part)) for part in zip(*pairs, strict=True))
+        return {
+            "given": given,
+            "real": self.judged(real, BORDER),
+            "style": torch.tensor(np.array(styles)).float() if self.paper else to_tensor(styles),
+            "noise": torch.randn(len(given), *given.shape[2:], NOISE).permute(0, 3, 1, 2),
+            "label": torch.from_numpy(labels),
+        }
+
+    def judged(self, x: Tensor, border: int) -> Tensor:
+        return x if self.paper else x[..., border:-border, border:-border]
+
+    def drawn(self, networks: nn.Module, batch: Batch) -> Tensor:
+        style = batch["style"]
+        if not self.paper:
+            style = networks.get_submodule("encoder")(style)
+            style = style + 0.15 * torch.randn_like(style)  # so that nearby vectors look alike
+        image = networks.get_submodule("renderer")(batch["given"], style, batch["noise"])
+        return self.judged(image, BORDER)
+
+    def generator_losses(self, batch: Batch) -> Losses:
+        """Equation 6."""
+        raw, real = self.drawn(self.generator, batch), batch["real"]
+        fake, given = saturate(raw), self.judged(batch["given"], BORDER // 2)
+        self.fake = fake.detach()
+        terms = {"ridge": ridge_loss(self.binariser, fake, given)}
+        total = self.schedule.ridge_weight * terms["ridge"]
+        if self.embedder:
+            terms["identity"] = identity_loss(self.embedder, fake, real)
+            total = total + self.schedule.identity_weight * terms["identity"]
+        if isinstance(self.critic, PatchCritic):
+            made, wanted = (self.critic.features(image, given) for image in (fake, real))
+            terms["adversarial"] = generator_loss(self.critic.score(made, batch["label"]))
+            shade = local_mean(fake - real, 4).abs().mean() + F.relu((raw - 0.5).abs() - 1).mean()
+            terms["texture"] = spectrum_loss(fake, real) + 2 * moments_loss(made, wanted) + 10 * shade
+            total = total + terms["texture"]
+        else:
+            terms["adversarial"] = generator_loss(self.judge(batch)(fake))
+        return {"generator": total + terms["adversarial"]} | terms
+
+    def judge(self, batch: Batch) -> Callable[[Tensor], Tensor]:
+        critic, given = self.critic, self.judged(batch["given"], BORDER // 2)
+        if isinstance(critic, PatchCritic):
+            return lambda image: critic.score(critic.features(image, given), batch["label"])
+        return lambda image: critic(2 * image - 1, batch["label"])
+
+    @torch.no_grad()
+    def preview(self) -> np.ndarray:
+        """Renderings of a pattern of rings, since those of real ridge maps would show a finger."""
+        side, device = CANVAS if self.paper else PATCH, next(self.parameters()).device
+        batch = {k: v[:4].to(device) for k, v in self.batch(stream("preview")).items()}
+        rings = np.cos(2 * np.pi / 9.3 * np.hypot(*(np.indices((side, side)) - side / 2)))
+        corners = F.pixel_unshuffle(to_tensor([np.clip(2 * rings, -1, 1)]), 2).to(device)
+        batch["given"][:, RIDGES] = corners * (batch["given"][:, [DEPTH]] > 0)
+        return to_bytes(np.hstack(list(self.drawn(self.average.eval(), batch)[:, 0].cpu().numpy())))
+
+
+def style_patches(layers: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Patches from elsewhere in a print, channels last: they share its texture, not its ridges."""
+    views = (texture_examples.patch(layers, STYLE_PATCH, rng, anywhere=False) for _ in range(count))
+    return np.dstack([view[..., GREY] for view in views])

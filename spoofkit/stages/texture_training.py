@@ -1,0 +1,156 @@
+"""Fitting the renderer to a set: its sensor, the binariser, the networks and the materials."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from scipy.linalg import block_diag
+from torch import Tensor, nn
+
+from spoofkit.data.sets import PrintSet
+from spoofkit.ridges import embedding
+from spoofkit.ridges.binariser import Binariser, BinariserTask
+from spoofkit.ridges.layers import to_tensor
+from spoofkit.ridges.maps import Maps
+from spoofkit.runtime import storage
+from spoofkit.runtime.files import WEIGHTS, cached, file_digest
+from spoofkit.runtime.presets import TextureSchedule
+from spoofkit.runtime.seeds import stream, torch_stream
+from spoofkit.runtime.training import train
+from spoofkit.stages.renderers import PaperRenderer
+from spoofkit.stages.sensor import Sensor, fit_sensor
+from spoofkit.stages.texture import Material, TextureModel
+from spoofkit.stages.texture_examples import Examples
+from spoofkit.stages.texture_losses import TextureTask, class_vector, style_patches
+
+FILE = "texture-training.safetensors"
+State = dict[str, Tensor]
+
+
+@dataclass
+class FittedTexture:
+    """The model, and the other networks' weights, from which a later fit starts."""
+
+    model: TextureModel
+    state: State
+
+    def save(self, folder: Path) -> None:
+        self.model.save(folder)
+        storage.save(folder / FILE, "renderer's training state", self.state)
+
+
+def fit_texture(
+    prints: PrintSet,
+    schedule: TextureSchedule,
+    seed: int = 0,
+    start: Path | None = WEIGHTS,
+    pretrain: PrintSet | None = None,
+    sensor: Sensor | None = None,
+) -> FittedTexture:
+    """Fit to every print given, from the weights in `start` where their design is the same.
+
+    A chain first trains on `pretrain`, or else on all of `prints` together.
+    """
+    maps = Maps(prints)
+    examples = Examples(maps, sensor or fit_sensor(maps))
+    run = _Run(maps, examples, schedule, seed, start)
+    materials = maps.prints.materials
+    if schedule.chain:
+        tasks = run.chain(materials, pretrain)
+    else:
+        tasks = dict.fromkeys(materials, ("all", run.stage("all", materials, run.first, schedule.steps)))
+    networks = {name: task.average.get_submodule("renderer") for name, task in tasks.values()}
+    looks = {m: _material(name, task, m) for m, (name, task) in tasks.items()}
+    model = TextureModel(schedule, examples.sensor, networks, looks, run.history)
+    state = _handover(tasks[materials[0]][1]) if schedule.design == "cpu" else {}
+    return FittedTexture(model, state | storage.prefixed("binariser.", run.binariser.state_dict()))
+
+
+class _Run:
+    """The trainings of one fit. Each has its own checkpoint, so the fit resumes anywhere."""
+
+    def __init__(
+        self, maps: Maps, examples: Examples, schedule: TextureSchedule, seed: int, start: Path | None
+    ) -> None:
+        self.examples, self.schedule, self.seed = examples, schedule, seed
+        files = [start / FILE] if start else []
+        self.first = storage.load(files[0], "renderer's training state")[0] if start else {}
+        self.embedder = None
+        if schedule.identity_weight:
+            self.embedder = embedding.Embedding.load().network
+            files.append(WEIGHTS / embedding.FILE)
+        scene = examples.paths[0].name
+        self.key = [maps.prints.digest, scene, asdict(schedule), seed, file_digest(*files)]
+        with torch_stream(seed, "binariser"):
+            self.binariser = Binariser()
+        if self.first:
+            self.binariser.load_state_dict(storage.under("binariser.", self.first))
+        task, steps = BinariserTask(self.binariser, maps), max(1, schedule.steps // 10)
+        self.history = {"binariser": train(task, steps, self.folder("binariser"), seed, "binariser")}
+        if start and not _same_network(TextureModel.load(start).schedule, schedule):
+            self.first = {}
+
+    def folder(self, name: str) -> Path:
+        return cached("stages", "runs", "texture", self.key, name)
+
+    def stage(
+        self, name: str, materials: list[str], state: State, steps: int, on: Examples | None = None
+    ) -> TextureTask:
+        with torch_stream(self.seed, "texture"):
+            task = TextureTask(on or self.examples, materials, self.schedule, self.binariser, self.embedder)
+        if generator := storage.under("generator.", state):
+            task.generator.load_state_dict(generator)
+            task.average.load_state_dict(generator)
+            task.critic.load_state_dict(task.critic.state_dict() | storage.under("critic.", state))
+        self.history[name] = train(task, steps, self.folder(name), self.seed, f"renderer ({name})")
+        return task
+
+    def chain(
+        self, materials: list[str], pretrain: PrintSet | None
+    ) -> dict[str, tuple[str, TextureTask]]:
+        """The paper's order: pretrain; then live, and all spoofs; then each material."""
+        steps, source = self.schedule.steps, self.examples
+        if pretrain:
+            self.key.append(pretrain.digest)
+            maps = Maps(pretrain)
+            source = Examples(maps, fit_sensor(maps))
+        base = _handover(self.stage("pretraining", source.prints.materials, self.first, steps, source))
+        tasks = {m: (m, self.stage(m, [m], base, steps)) for m in materials if m == "live"}
+        if spoofs := [material for material in materials if material != "live"]:
+            shared = _handover(self.stage("all spoofs", spoofs, base, steps))
+            for m in spoofs:
+                tasks[m] = m, self.stage(m, [m], shared, self.schedule.material_steps)
+        return tasks
+
+
+def _same_network(a: TextureSchedule, b: TextureSchedule) -> bool:
+    return (a.design, a.width) == (b.design, b.width)
+
+
+def _handover(task: TextureTask) -> State:
+    """What the next training starts from. Class embeddings stay behind with their classes."""
+    critic = {k: v for k, v in task.critic.state_dict().items() if not k.startswith("classes.")}
+    return storage.prefixed("generator.", task.average.state_dict()) | storage.prefixed("critic.", critic)
+
+
+def _material(network: str, task: TextureTask, material: str) -> Material:
+    """A normal distribution fitted to the looks of the material's prints."""
+    examples, numbers = task.examples, task.examples.numbers(material)
+    looks = examples.descriptions[numbers]
+    if not task.paper:
+        encoder = task.average.get_submodule("encoder")
+        looks = np.c_[looks, [_style(encoder, examples.layers(number)) for number in numbers]]
+    centred = looks - looks.mean(0)
+    covariance = centred.T @ centred / max(len(looks) - 1, 1)
+    mean, factor = looks.mean(0), np.linalg.cholesky(covariance + 1e-6 * np.eye(len(covariance)))
+    if task.paper:
+        offset = class_vector(material) * (not task.schedule.chain)
+        mean, factor = np.r_[mean, offset], block_diag(factor, np.eye(PaperRenderer.STYLE))
+    return Material(network, mean, factor)
+
+
+@torch.no_grad()
+def _style(encoder: nn.Module, layers: np.ndarray) -> np.ndarray:
+    patches = to_tensor([style_patches(layers, 6, stream("style"))])
+    return encoder(patches.to(next(encoder.parameters()).device))[0].cpu().numpy()
