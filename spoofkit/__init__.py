@@ -1,0 +1,27 @@
+"""Invented fingers, live and spoofed, for training fingerprint spoof detectors."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that the command line starts without PyTorch.
+_PUBLIC = {
+    "SpoofkitError": "runtime.errors",
+    "load": "data.reading",
+    "inspect": "data.inspection",
+    "Variation": "stages.distortion",
+    "Controls": "stages.generator",
+    "Generator": "stages.generator",
+    "generate": "stages.writing",
+    "fit": "stages.fitting",
+    "Detector": "evaluation.detector",
+    "make_detector": "evaluation.detection",
+    "score_files": "evaluation.detection",
+    "audit": "evaluation.leakage",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'spoofkit' has no attribute {name!r}")
+    return getattr(import_module(f"spoofkit.{_PUBLIC[name]}"), name)

@@ -22,7 +22,7 @@ def find(root: Path) -> Path | None:
     return next((p for p in sorted(root.iterdir()) if p.name.lower() == "manifest.csv"), None)
 
 
-def read(path: Path) -> Iterator[dict[str, str]]:
+def read(path: Path, labels: bool = True) -> Iterator[dict[str, str]]:
     """Each row's filled cells, under the names that `layouts.describe` uses."""
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
@@ -38,7 +38,7 @@ def read(path: Path) -> Iterator[dict[str, str]]:
             raise SpoofkitError(f"{where}: more cells than the header has columns.")
         named = zip(header, (cell.strip() for cell in cells), strict=False)
         row = {k: v for k, v in named if v and k in COLUMNS + COLUMNS_OF_GENERATED_SETS}
-        yield _checked(row, where, "label" in header)
+        yield _checked(row, where, labels and "label" in header)
 
 
 def _header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
@@ -96,13 +96,16 @@ def _number(text: str, column: str, where: str) -> int:
 
 def write(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """Write rows as they come. No cell opens as a formula: such a path gains `./`."""
-    with whole(path) as scratch, open(
-        scratch, "w", newline="", encoding="utf-8", errors="backslashreplace"
-    ) as file:
+    with (
+        whole(path) as scratch,
+        open(scratch, "w", newline="", encoding="utf-8", errors="backslashreplace") as file,
+    ):
         writer = csv.writer(file)
         writer.writerow(columns)
         for row in rows:
-            writer.writerow(_as_text(row[name], "./" if name == "path" else "'") for name in columns)
+            writer.writerow(
+                _as_text(row[name], "./" if name == "path" else "'") for name in columns
+            )
 
 
 def _as_text(value: object, guard: str) -> object:

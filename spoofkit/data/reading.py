@@ -17,7 +17,9 @@ NO_LABEL = "in neither a live nor a spoof folder"
 log = logging.getLogger("spoofkit")
 
 
-def index(data: str | Path, sensor: str | None = None) -> tuple[PrintSet, dict[Path, int]]:
+def index(
+    data: str | Path, sensor: str | None = None, labels: bool = True
+) -> tuple[PrintSet, dict[Path, int]]:
     """What the paths and any manifest say, with no image opened; and the manifest's ppi values."""
     root = Path(data).expanduser().absolute()
     if not root.exists():
@@ -25,9 +27,11 @@ def index(data: str | Path, sensor: str | None = None) -> tuple[PrintSet, dict[P
     listing = manifest.find(root)
     folder = root if root.is_dir() else root.parent
     if listing:
-        rows = [_with_path_facts(row) for row in manifest.read(listing)]
+        rows = [_with_path_facts(row) for row in manifest.read(listing, labels)]
     elif root.is_dir() and (root / MARKER).exists():
-        raise SpoofkitError(f"{data} is no finished data set. If generating it stopped, rerun that.")
+        raise SpoofkitError(
+            f"{data} is no finished data set. If generating it stopped, rerun that."
+        )
     else:
         above = layouts.root_facts(folder.resolve())
         paths = layouts.image_paths(root) if root.is_dir() else [root]
@@ -37,10 +41,10 @@ def index(data: str | Path, sensor: str | None = None) -> tuple[PrintSet, dict[P
         raise SpoofkitError(f"{data} holds no images ({', '.join(sorted(images.SUFFIXES))}).")
     if len(rows) > MOST_IMAGES:
         raise SpoofkitError(f"{data} holds {len(rows):,} images. The limit is {MOST_IMAGES:,}.")
-    labelled = any("label" in row for row in rows)
+    labelled = labels and any("label" in row for row in rows)
     prints = PrintSet(folder.resolve().name, tuple(_print(folder, row, labelled) for row in rows))
     stated = {folder / row["path"]: int(row["ppi"]) for row in rows if "ppi" in row}
-    return _of_sensor(prints, sensor), stated
+    return of_sensor(prints, sensor), stated
 
 
 def _with_path_facts(row: dict[str, str]) -> dict[str, str]:
@@ -68,7 +72,7 @@ def _print(root: Path, row: dict[str, str], labelled: bool) -> Print:
     )
 
 
-def _of_sensor(prints: PrintSet, sensor: str | None) -> PrintSet:
+def of_sensor(prints: PrintSet, sensor: str | None) -> PrintSet:
     """`sensor` chooses among the set's sensors, or names the sensor of a set that doesn't."""
     if not sensor:
         return prints
@@ -94,7 +98,8 @@ def examine(prints: PrintSet, stated: dict[Path, int], ppi: int | None) -> Print
             return replace(item, problem=str(error))
         height, width = pixels.shape
         known = layouts.SENSORS.get(item.sensor, {}).get((width, height))
-        resolution = ppi or stated.get(item.path) or tag or known
+        # A generated set's tags are exact, whatever the option says of the real set beside it.
+        resolution = (item.synthetic and tag) or ppi or stated.get(item.path) or tag or known
         if not resolution:
             return replace(item, problem=NO_PPI)
         frame = images.Frame(width, height, resolution)

@@ -69,7 +69,9 @@ def _largest_blob(ridged: np.ndarray) -> np.ndarray:
     """The biggest ridged region, without holes, or anything as thin as a line or a letter."""
     small = cv2.resize(ridged.astype(np.uint8), None, None, 0.25, 0.25, cv2.INTER_NEAREST)
     small = cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc(1))
-    small = cv2.morphologyEx(small, cv2.MORPH_OPEN, disc(5), None, (-1, -1), 1, cv2.BORDER_CONSTANT, [0])
+    small = cv2.morphologyEx(
+        small, cv2.MORPH_OPEN, disc(5), None, (-1, -1), 1, cv2.BORDER_CONSTANT, [0]
+    )
     small = cv2.morphologyEx(small, cv2.MORPH_CLOSE, disc(3))
     outlines, _ = cv2.findContours(small, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     blob = np.zeros(small.shape, np.float32)

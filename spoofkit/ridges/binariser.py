@@ -35,7 +35,9 @@ class BinariserTask(Task):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         chosen = (self.maps[n] for n in rng.integers(len(self.maps), size=16))
-        patches = to_tensor([window(layers, *point_on_finger(layers, rng), 80) for layers in chosen])
+        patches = to_tensor(
+            [window(layers, *point_on_finger(layers, rng), 80) for layers in chosen]
+        )
         small = F.avg_pool2d(patches, 2)
         return {"image": patches[:, [GREY]], "ridges": small[:, [RIDGES]], "mask": small[:, [MASK]]}
 

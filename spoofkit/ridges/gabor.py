@@ -11,7 +11,9 @@ def blur(image: np.ndarray, sigma: float) -> np.ndarray:
         return cv2.GaussianBlur(image, (0, 0), sigma)
     height, width = image.shape[:2]
     size = (max(width // step, 2), max(height // step, 2))
-    small = cv2.GaussianBlur(cv2.resize(image, size, interpolation=cv2.INTER_AREA), (0, 0), sigma / step)
+    small = cv2.GaussianBlur(
+        cv2.resize(image, size, interpolation=cv2.INTER_AREA), (0, 0), sigma / step
+    )
     return cv2.resize(small, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
@@ -49,7 +51,6 @@ class RidgeFilter:
 
         self._along = [either_side(dx * k, dy * k) for k in (0.3, 0.6)]
         self._across = [either_side(-dy * k, dx * k) for k in (0.5, 1.0)]
-        self._gain = 1.9 * np.exp(9 / period**2)  # sampling weakens narrow ridges most
 
     @staticmethod
     def _sum(image: np.ndarray, sides: list[np.ndarray]) -> np.ndarray:
@@ -66,7 +67,8 @@ class RidgeFilter:
         return 0.39 * image - 0.25 * valleys + 0.055 * ridges
 
     def settle(self, image: np.ndarray, rounds: int) -> np.ndarray:
-        """Filter and saturate in turn: ridges spread into empty space and even out."""
+        """Filter and restore the contrast in turn: ridges spread into empty space and even out."""
         for _ in range(rounds):
-            image = np.tanh(self._gain * self(cv2.GaussianBlur(image, (3, 3), 0.55)))
-        return image
+            wave = self(image)
+            image = wave / np.sqrt(2 * cv2.GaussianBlur(wave * wave, (7, 7), 1.6) + 1e-12)
+        return np.clip(image, -1, 1)

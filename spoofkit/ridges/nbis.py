@@ -9,14 +9,16 @@ from typing import Any
 
 import nbis
 import numpy as np
+from joblib import Parallel, delayed
 
 from spoofkit.data.images import PPI, encode
 from spoofkit.data.sets import PrintSet
-from spoofkit.runtime.devices import in_threads, progress
+from spoofkit.runtime.devices import cores, in_threads, progress
 from spoofkit.runtime.files import cached, whole
 
 MATCH = 40  # the usual Bozorth3 threshold
 RELIABLE = 0.2
+CHUNK = 250
 SMALLEST_SIDE = 32  # NBIS kills the process on much smaller images
 NFIQ_SIDES = (97, 1000)  # NFIQ 2 fails outside these
 _local = threading.local()
@@ -52,6 +54,9 @@ class Template:
     @cached_property
     def _loaded(self) -> Any:
         return _extractor(False).load_iso_19794_2_2005(self.record)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Template, (self.minutiae, self.record, self.nfiq2)  # without NBIS's own pointer
 
     def match(self, other: "Template") -> int:
         """The Bozorth3 score: higher is more alike."""
@@ -95,5 +100,13 @@ def templates(prints: PrintSet, quality: bool = False) -> list[Template]:
     return list(in_threads(lambda item: template(item.read(), quality), prints.prints, "minutiae"))
 
 
+def _match_all(pairs: Sequence[tuple[Template, Template]]) -> list[int]:
+    return [a.match(b) for a, b in pairs]
+
+
 def scores(pairs: Sequence[tuple[Template, Template]]) -> np.ndarray:
-    return np.array([a.match(b) for a, b in progress(pairs, "matching", len(pairs))], int)
+    """Bozorth3 holds a lock, so long lists are shared among processes, not threads."""
+    chunks = [pairs[start : start + CHUNK] for start in range(0, len(pairs), CHUNK)]
+    workers = Parallel(cores() if len(chunks) > 4 else 1, return_as="generator")
+    results = progress(workers(map(delayed(_match_all), chunks)), "matching", len(chunks))
+    return np.array([score for chunk in results for score in chunk], int)

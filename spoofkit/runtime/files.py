@@ -12,6 +12,7 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock, Timeout
 
+from spoofkit.runtime.devices import rank
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.seeds import digest
 
@@ -45,6 +46,9 @@ def file_digest(*paths: Path) -> str:
 @contextmanager
 def claim(folder: Path, job: object) -> Iterator[None]:
     """Hold `folder` for one job. It must be new, empty, or left by the same job, which resumes."""
+    if rank() > 0:  # under `torchrun`, the first process alone writes
+        yield
+        return
     marker, name = folder / MARKER, digest(job)
     if folder.exists() and not folder.is_dir():
         raise SpoofkitError(f"{folder} is a file. Name a new or empty folder.")

@@ -84,7 +84,7 @@ PRESETS = {
             "cpu",
             Schedule("cpu", 32, steps=1200, batch=32),
             TextureSchedule("cpu", 32, steps=3000, batch=12),
-            Schedule("cpu", 16, steps=600, batch=32),
+            Schedule("cpu", 16, steps=800, batch=32),
             _SMALL,
         ),
         Preset(

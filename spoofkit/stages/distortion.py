@@ -106,7 +106,9 @@ def correspondences(prints: PrintSet, most: int = 1500) -> list["Correspondence"
     used = sorted({number for pair in pairs for number in pair})
     found = nbis.templates(PrintSet(live.name, tuple(live[number] for number in used)))
     minutiae = {number: t.reliable for number, t in zip(used, found, strict=True)}
-    results = (correspond(minutiae[a], minutiae[b]) for a, b in progress(pairs, "pairs", len(pairs)))
+    results = (
+        correspond(minutiae[a], minutiae[b]) for a, b in progress(pairs, "pairs", len(pairs))
+    )
     return [result for result in results if result]
 
 
@@ -120,9 +122,13 @@ def fit_distortion(pairs: Sequence["Correspondence"]) -> DistortionModel:
     left, values, _ = np.linalg.svd(((splines - mean) * weight).reshape(len(pairs), -1), False)
     modes = np.zeros((MODES, GRID * GRID, 2))
     modes[: len(pairs)] = np.tensordot(left.T[:MODES], splines - mean, 1) / (len(pairs) - 1) ** 0.5
-    modes *= np.where(modes.reshape(MODES, -1)[:, 0] < 0, -1, 1)[:, None, None]  # SVD's sign is free
+    modes *= np.where(modes.reshape(MODES, -1)[:, 0] < 0, -1, 1)[
+        :, None, None
+    ]  # SVD's sign is free
     shares = values[:MODES] ** 2 / (values**2).sum()
-    return DistortionModel(mean.reshape(NODES.shape), modes.reshape(-1, *NODES.shape), shares, len(pairs))
+    return DistortionModel(
+        mean.reshape(NODES.shape), modes.reshape(-1, *NODES.shape), shares, len(pairs)
+    )
 
 
 def simulated_distances(

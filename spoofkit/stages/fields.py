@@ -10,7 +10,7 @@ from spoofkit.ridges.gabor import RidgeFilter, blur, blur_within
 
 FIELD, MASTER, CANVAS = 32, 256, 512  # sides of the field, the master print and its 500 ppi copy
 MEAN_PERIOD, PERIOD_SPREAD, DEPTH_UNIT = 9.3, 0.25, 120.0
-GROWTH_ROUNDS, SEEDS = 12, 260
+GROWTH_ROUNDS, SEEDS = 30, 110
 SPREADING = 1.05  # ridges settle a little wider than the filter's period
 
 
@@ -115,7 +115,9 @@ def jitter(field: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     linear = cv2.getRotationMatrix2D((0, 0), rng.normal(0, 4), 1)[:, :2]
     linear = linear @ np.diag(np.exp(rng.normal(0, 0.05, 2)) * [rng.choice([-1, 1]), 1])
     matrix = np.c_[linear, centre - linear @ centre + rng.normal(0, 0.4, 2)]
-    moved = cv2.warpAffine(field, matrix, (FIELD, FIELD), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    moved = cv2.warpAffine(
+        field, matrix, (FIELD, FIELD), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+    )
     moved[..., :2] = turn(moved[..., :2], matrix)
     return moved
 
@@ -124,7 +126,9 @@ def grow(field: np.ndarray, rng: np.random.Generator, rounds: int = GROWTH_ROUND
     """Grow ridges from random seeds. Minutiae form where patches meet out of step."""
     fine = cv2.resize(field, (MASTER, MASTER), interpolation=cv2.INTER_CUBIC)
     period = MEAN_PERIOD * np.exp(PERIOD_SPREAD * blur(fine[..., 2].copy(), 6))
-    ridges = RidgeFilter(analysis.angle_of(fine), np.clip(period, *analysis.PERIODS) / 2 / SPREADING)
+    ridges = RidgeFilter(
+        analysis.angle_of(fine), np.clip(period, *analysis.PERIODS) / 2 / SPREADING
+    )
     start = np.zeros((MASTER, MASTER), np.float32)
     start.flat[rng.integers(0, start.size, SEEDS)] = rng.choice([-4, 4], SEEDS)
     inside = _rounded(blur(fine[..., 3].copy(), 10) > 0, 10) > 0.5

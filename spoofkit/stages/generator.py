@@ -74,8 +74,8 @@ class Generator:
         """Materials by their full names. `a+b` is an even blend of two."""
         if names is None:
             return self.materials
-        known = list(self.texture.materials)
-        known += list(simulated.MATERIALS) if "live" in known else []
+        learned = self.texture.materials
+        known = list(dict.fromkeys([*learned, *(simulated.MATERIALS if "live" in learned else ())]))
 
         def full(name: str) -> str:
             for candidate in (material_name(name), SIMULATED + material_name(name)):
@@ -131,7 +131,9 @@ class Generator:
         own = impression.finger.stream("look", material).standard_normal(length)
         own[contact.AREA] = impression.finger.size
         fresh = impression.stream("look", material).standard_normal(length)
-        z = np.clip(FINGER_SHARE**0.5 * own + (1 - FINGER_SHARE) ** 0.5 * fresh, -LARGEST_Z, LARGEST_Z)
+        z = np.clip(
+            FINGER_SHARE**0.5 * own + (1 - FINGER_SHARE) ** 0.5 * fresh, -LARGEST_Z, LARGEST_Z
+        )
         if controls.pressure is not None:
             z[contact.LEVEL] = controls.pressure
         return z
@@ -141,9 +143,16 @@ class Generator:
     ) -> tuple[np.ndarray, np.ndarray]:
         """A learned material or blend with texture vector `z`: the image (0 to 1), and its depth."""
         parts: list[Material] = [self.texture.materials[name] for name in material.split(BLEND)]
-        look, rng = np.mean([part.look(z) for part in parts], 0), impression.stream("contact", material)
+        look, rng = (
+            np.mean([part.look(z) for part in parts], 0),
+            impression.stream("contact", material),
+        )
         background, cpu = self.texture.sensor.background, self.texture.schedule.design == "cpu"
-        depth = contact.outline(impression.skin, look, rng) if cpu else np.maximum(impression.skin, -200)
+        depth = (
+            contact.outline(impression.skin, look, rng)
+            if cpu
+            else np.maximum(impression.skin, -200)
+        )
         touch = contact.sample(depth, look, rng)
         given = condition(impression.ridges, depth, touch, analysis.halve(background))
         image = self.texture.draw(parts[0].network, given, look[contact.SIZE :], impression.noise)
@@ -162,7 +171,9 @@ class Generator:
             parts = material.split(BLEND)
             base = material if parts[0] in self.texture.materials else "live"
             if base not in drawn:
-                drawn[base] = self.draw(impression, base, self.texture_vector(impression, base, controls))
+                drawn[base] = self.draw(
+                    impression, base, self.texture_vector(impression, base, controls)
+                )
             image, depth = drawn[base]
             if base != material:
                 casts = [

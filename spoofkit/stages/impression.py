@@ -30,7 +30,9 @@ class Finger:
     @cached_property
     def surface(self) -> np.ndarray:
         """Ridges and creases at 500 ppi, channels last."""
-        return cv2.merge([analysis.double(self.master.ridges), skin.creases(self.stream("creases"))])
+        return cv2.merge(
+            [analysis.double(self.master.ridges), skin.creases(self.stream("creases"))]
+        )
 
     @cached_property
     def grain(self) -> np.ndarray:
@@ -73,7 +75,9 @@ class Impression:
         depth = self._coarse(self.finger.master.depth, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
         offset = np.abs(self.sources - CANVAS / 2)
         margin = CANVAS / 2 - np.maximum(offset[..., 0], offset[..., 1])
-        return np.where(margin > 0, depth - np.maximum(24 - margin, 0) ** 2 / 8, np.float32(OFF_CANVAS))
+        return np.where(
+            margin > 0, depth - np.maximum(24 - margin, 0) ** 2 / 8, np.float32(OFF_CANVAS)
+        )
 
     @cached_property
     def noise(self) -> np.ndarray:

@@ -47,7 +47,9 @@ class MasterModel:
     @torch.no_grad()
     def output(self, z: np.ndarray) -> np.ndarray:
         """The network's output for each row of `z`, channels last: fields, or BigGAN's prints."""
-        x = self.network(torch.tensor(z, dtype=torch.float32, device=next(self.network.parameters()).device))
+        x = self.network(
+            torch.tensor(z, dtype=torch.float32, device=next(self.network.parameters()).device)
+        )
         return np.ascontiguousarray(x.permute(0, 2, 3, 1).cpu().numpy())
 
     def sample(
@@ -59,7 +61,9 @@ class MasterModel:
         """
         if self.schedule.design == "paper":
             ridges = self.output(rng.standard_normal((1, LATENT)))[0, ..., 0]
-            inked = cv2.morphologyEx((ridges > 0).astype(np.uint8), cv2.MORPH_CLOSE, analysis.disc(4))
+            inked = cv2.morphologyEx(
+                (ridges > 0).astype(np.uint8), cv2.MORPH_CLOSE, analysis.disc(4)
+            )
             return MasterPrint(ridges, 2 * analysis.depth(inked)), None
         batches = (self.output(rng.standard_normal((4, LATENT))) for _ in range(MOST_DRAWS // 4))
         for drawn in chain.from_iterable(batches):
@@ -85,7 +89,9 @@ class MasterModel:
     def save(self, folder: Path) -> None:
         about = {name: getattr(self, name) for name in ("history", "period", "log_area")}
         tensors = self.network.state_dict()
-        storage.save(folder / FILE, "master print GAN", tensors, schedule=asdict(self.schedule), **about)
+        storage.save(
+            folder / FILE, "master print GAN", tensors, schedule=asdict(self.schedule), **about
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "MasterModel":
@@ -94,7 +100,9 @@ class MasterModel:
         schedule = Schedule(**about["schedule"])
         network = _generator(schedule)
         network.load_state_dict(tensors)
-        return cls(network.eval(), schedule, about["history"], about["period"], tuple(about["log_area"]))
+        return cls(
+            network.eval(), schedule, about["history"], about["period"], tuple(about["log_area"])
+        )
 
 
 def _log_area(master: MasterPrint) -> float:
@@ -141,13 +149,18 @@ class MasterTask(Adversarial):
 
     def real(self, rng: np.random.Generator) -> np.ndarray:
         if self.schedule.design == "paper":
-            return binarised(self.maps[int(rng.integers(len(self.maps)))])[:, :: rng.choice([-1, 1])]
+            return binarised(self.maps[int(rng.integers(len(self.maps)))])[
+                :, :: rng.choice([-1, 1])
+            ]
         finger = self.fields[rng.integers(len(self.fields))]
         return fields.jitter(finger[rng.integers(len(finger))], rng)
 
     def batch(self, rng: np.random.Generator) -> Batch:
         real = np.stack([self.real(rng) for _ in range(self.schedule.batch)])
-        return {"real": torch.from_numpy(real).permute(0, 3, 1, 2), "z": torch.randn(len(real), LATENT)}
+        return {
+            "real": torch.from_numpy(real).permute(0, 3, 1, 2),
+            "z": torch.randn(len(real), LATENT),
+        }
 
     def generator_losses(self, batch: Batch) -> Losses:
         fake = self.generator(batch["z"])

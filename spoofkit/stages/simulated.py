@@ -42,7 +42,9 @@ def _lines(
     image = np.zeros(shape, np.uint8)
     for angle in angles:
         centre = rng.random(2) * shape[::-1]
-        skin.draw(image, skin.stroke(rng, centre, angle, length * rng.uniform(0.4, 1.3), wander), 1, 2)
+        skin.draw(
+            image, skin.stroke(rng, centre, angle, length * rng.uniform(0.4, 1.3), wander), 1, 2
+        )
     return image / np.float32(255)
 
 

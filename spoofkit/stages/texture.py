@@ -50,7 +50,9 @@ class TextureModel:
             network.to(devices.device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
     @torch.no_grad()
-    def draw(self, name: str, given: np.ndarray, style: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    def draw(
+        self, name: str, given: np.ndarray, style: np.ndarray, noise: np.ndarray
+    ) -> np.ndarray:
         """The frame as network `name` draws it, from 0 to 1 at 500 ppi."""
         (top, bottom), (left, right) = box = self._box(given)
         height, width = given.shape[:2]
@@ -60,7 +62,9 @@ class TextureModel:
         inputs = [to_tensor([np.pad(x[inner], [*past, (0, 0)], mode)]) for x in (given, noise)]  # type: ignore[call-overload]
         vector = torch.tensor(style[None], dtype=torch.float32)
         with devices.autocast():
-            drawn = self.networks[name](*(x.to(devices.device()) for x in (inputs[0], vector, inputs[1])))
+            drawn = self.networks[name](
+                *(x.to(devices.device()) for x in (inputs[0], vector, inputs[1]))
+            )
         image = self.sensor.background.copy()
         target = image[tuple(slice(2 * part.start, 2 * part.stop) for part in inner)]
         patch = drawn[0, 0, 2 * past[0][0] :, 2 * past[1][0] :].clamp(0, 1).cpu().numpy()

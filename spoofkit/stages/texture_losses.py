@@ -37,7 +37,9 @@ def ridge_loss(binariser: Binariser, image: Tensor, given: Tensor) -> Tensor:
     """Equation 5, as a mean over the finger's pixels."""
     wanted = (given[:, RIDGES].mean(1, keepdim=True) > 0).float()
     inside = (given[:, [DEPTH]] > 0).float()
-    return 0.5 * ((binariser(image).sigmoid() - wanted).square() * inside).sum() / (inside.sum() + 1)
+    return (
+        0.5 * ((binariser(image).sigmoid() - wanted).square() * inside).sum() / (inside.sum() + 1)
+    )
 
 
 def identity_loss(embedder: Embedder, fake: Tensor, real: Tensor) -> Tensor:
@@ -51,7 +53,9 @@ def spectrum_loss(fake: Tensor, real: Tensor) -> Tensor:
     taper = torch.hann_window(fake.shape[-1], device=fake.device)
 
     def power(image: Tensor) -> Tensor:
-        spectrum = torch.fft.rfft2((image - image.mean((2, 3), True)) * taper * taper[:, None], norm="ortho")
+        spectrum = torch.fft.rfft2(
+            (image - image.mean((2, 3), True)) * taper * taper[:, None], norm="ortho"
+        )
         return (F.avg_pool2d(spectrum.real**2 + spectrum.imag**2, 8, ceil_mode=True) + 2e-6).log()
 
     return F.l1_loss(power(fake), power(real))
@@ -152,7 +156,9 @@ class TextureTask(Adversarial):
             made, wanted = (self.critic.features(image, given) for image in (fake, real))
             terms["adversarial"] = generator_loss(self.critic.score(made, batch["label"]))
             shade = local_mean(fake - real, 4).abs().mean() + F.relu((raw - 0.5).abs() - 1).mean()
-            terms["texture"] = spectrum_loss(fake, real) + 2 * moments_loss(made, wanted) + 10 * shade
+            terms["texture"] = (
+                spectrum_loss(fake, real) + 2 * moments_loss(made, wanted) + 10 * shade
+            )
             total = total + terms["texture"]
         else:
             terms["adversarial"] = generator_loss(self.judge(batch)(fake))

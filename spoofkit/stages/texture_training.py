@@ -59,7 +59,9 @@ def fit_texture(
     if schedule.chain:
         tasks = run.chain(materials, pretrain)
     else:
-        tasks = dict.fromkeys(materials, ("all", run.stage("all", materials, run.first, schedule.steps)))
+        tasks = dict.fromkeys(
+            materials, ("all", run.stage("all", materials, run.first, schedule.steps))
+        )
     networks = {name: task.average.get_submodule("renderer") for name, task in tasks.values()}
     looks = {m: _material(name, task, m) for m, (name, task) in tasks.items()}
     model = TextureModel(schedule, examples.sensor, networks, looks, run.history)
@@ -71,7 +73,12 @@ class _Run:
     """The trainings of one fit. Each has its own checkpoint, so the fit resumes anywhere."""
 
     def __init__(
-        self, maps: Maps, examples: Examples, schedule: TextureSchedule, seed: int, start: Path | None
+        self,
+        maps: Maps,
+        examples: Examples,
+        schedule: TextureSchedule,
+        seed: int,
+        start: Path | None,
     ) -> None:
         self.examples, self.schedule, self.seed = examples, schedule, seed
         files = [start / FILE] if start else []
@@ -87,7 +94,9 @@ class _Run:
         if self.first:
             self.binariser.load_state_dict(storage.under("binariser.", self.first))
         task, steps = BinariserTask(self.binariser, maps), max(1, schedule.steps // 10)
-        self.history = {"binariser": train(task, steps, self.folder("binariser"), seed, "binariser")}
+        self.history = {
+            "binariser": train(task, steps, self.folder("binariser"), seed, "binariser")
+        }
         if start and not _same_network(TextureModel.load(start).schedule, schedule):
             self.first = {}
 
@@ -98,7 +107,9 @@ class _Run:
         self, name: str, materials: list[str], state: State, steps: int, on: Examples | None = None
     ) -> TextureTask:
         with torch_stream(self.seed, "texture"):
-            task = TextureTask(on or self.examples, materials, self.schedule, self.binariser, self.embedder)
+            task = TextureTask(
+                on or self.examples, materials, self.schedule, self.binariser, self.embedder
+            )
         if generator := storage.under("generator.", state):
             task.generator.load_state_dict(generator)
             task.average.load_state_dict(generator)
@@ -115,7 +126,9 @@ class _Run:
             self.key.append(pretrain.digest)
             maps = Maps(pretrain)
             source = Examples(maps, fit_sensor(maps))
-        base = _handover(self.stage("pretraining", source.prints.materials, self.first, steps, source))
+        base = _handover(
+            self.stage("pretraining", source.prints.materials, self.first, steps, source)
+        )
         tasks = {m: (m, self.stage(m, [m], base, steps)) for m in materials if m == "live"}
         if spoofs := [material for material in materials if material != "live"]:
             shared = _handover(self.stage("all spoofs", spoofs, base, steps))
@@ -131,7 +144,9 @@ def _same_network(a: TextureSchedule, b: TextureSchedule) -> bool:
 def _handover(task: TextureTask) -> State:
     """What the next training starts from. Class embeddings stay behind with their classes."""
     critic = {k: v for k, v in task.critic.state_dict().items() if not k.startswith("classes.")}
-    return storage.prefixed("generator.", task.average.state_dict()) | storage.prefixed("critic.", critic)
+    return storage.prefixed("generator.", task.average.state_dict()) | storage.prefixed(
+        "critic.", critic
+    )
 
 
 def _material(network: str, task: TextureTask, material: str) -> Material:

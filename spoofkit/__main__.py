@@ -1,0 +1,3 @@
+from spoofkit.cli import main
+
+main()

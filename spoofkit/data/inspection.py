@@ -1,0 +1,72 @@
+"""What a data set holds, and what in it would spoil an experiment."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from pathlib import Path
+from typing import Any
+
+from spoofkit.data.reading import examine, index
+from spoofkit.data.sets import Print, PrintSet
+
+GROUP = ("sensor", "split", "label", "material")
+
+
+def _grouped(prints: PrintSet, key: Callable[[Print], Hashable]) -> dict[Any, list[Print]]:
+    groups = defaultdict(list)
+    for item in prints:
+        groups[key(item)].append(item)
+    return groups
+
+
+def counts(prints: PrintSet) -> list[dict[str, object]]:
+    groups = _grouped(prints, lambda item: tuple(getattr(item, name) for name in GROUP))
+    return [
+        dict(zip(GROUP, key, strict=True))
+        | {"images": len(items), "fingers": len({item.finger for item in items})}
+        for key, items in sorted(groups.items())
+    ]
+
+
+def problems(prints: PrintSet) -> Iterator[dict[str, Any]]:
+    """Each has a `kind`, a `message` that names no file, and the `paths` concerned."""
+
+    def problem(kind: str, message: str, items: list[Print]) -> dict[str, Any]:
+        return {"kind": kind, "message": message, "paths": [item.name for item in items]}
+
+    for reason, items in _grouped(prints, lambda item: item.problem).items():
+        if reason:
+            yield problem(reason.split(":")[0], reason, items)
+    usable = prints.where(problem="")
+    for items in _grouped(usable, lambda item: item.content).values():
+        if len(items) > 1:
+            across = " in different splits" if len({item.split for item in items}) > 1 else ""
+            yield problem("duplicate", f"identical images{across}", items)
+    for items in _grouped(prints, lambda item: (item.sensor, item.finger)).values():
+        if len(sides := {item.split: item for item in items}) > 1:
+            yield problem("split overlap", "one finger is in several splits", list(sides.values()))
+    for items in _grouped(usable, lambda item: item.sensor).values():
+        for what, key in _SHORTCUTS.items():
+            if _gives_away_class(PrintSet("", tuple(items)), key):
+                yield problem("shortcut", f"the {what} gives away the class", [])
+
+
+_SHORTCUTS: dict[str, Callable[[Print], Hashable]] = {
+    "image size": lambda item: item.frame,
+    "file type": lambda item: item.path.suffix.lower(),
+}
+
+
+def _gives_away_class(prints: PrintSet, key: Callable[[Print], Hashable]) -> bool:
+    """Whether `key` tells an image's class from the other images with the same value."""
+    totals = {label: len(prints.where(label=label)) for label in ("live", "spoof")}
+    if not all(totals.values()):
+        return False
+    groups = [items for items in _grouped(prints, key).values() if len(items) > 1]
+    shares = [[sum(p.label == k for p in items) / n for k, n in totals.items()] for items in groups]
+    return sum(abs(live - spoof) for live, spoof in shares) / 2 > 0.4
+
+
+def inspect(data: str | Path, sensor: str | None = None, ppi: int | None = None) -> dict[str, Any]:
+    """Counts of every image found, usable or not, and the problems among them."""
+    prints = examine(*index(data, sensor), ppi)
+    return {"images": len(prints), "counts": counts(prints), "problems": list(problems(prints))}

@@ -1,0 +1,137 @@
+"""A detector's two branches: one sees the whole print, and one sees patches around minutiae."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from spoofkit.data.images import window
+from spoofkit.data.sets import Print, PrintSet
+from spoofkit.ridges import analysis, nbis
+from spoofkit.ridges.layers import block, local_mean, to_tensor
+from spoofkit.runtime.devices import in_threads
+from spoofkit.runtime.files import cached, whole
+from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.training import Batch, Losses, Phase, Task
+
+WEIGHTS = {"whole": 0.2, "patch": 0.8}
+SIDES = {"whole": 448, "patch": 96}  # pixels at 500 ppi
+MOST_PATCHES = 32
+INCEPTION_WIDTH, INCEPTION_SIDE = 32, 299
+
+
+class SmallBranch(nn.Module):
+    """Six convolutions on the high-passed image."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        a, b, c = width, 2 * width, 4 * width
+        self.body = nn.Sequential(
+            *(block(1, a, 2, 4), block(a, b), block(b, b, 2)),
+            *(block(b, c, 2), block(c, c), block(c, c, 2)),
+        )
+        self.head = nn.Linear(c, 1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        detail = 4 * (image - local_mean(image, 8))
+        return self.body(detail.contiguous(memory_format=torch.channels_last)).mean((2, 3))
+
+
+class InceptionBranch(nn.Module):
+    """torchvision's Inception v3. Below width 32, its channels and input shrink in proportion."""
+
+    def __init__(self, width: int) -> None:
+        from torchvision.models import inception
+
+        def conv(inputs: int, outputs: int, **options: object) -> nn.Module:
+            inputs, outputs = (
+                n if n == 3 else n * width // INCEPTION_WIDTH for n in (inputs, outputs)
+            )
+            return inception.BasicConv2d(inputs, outputs, **options)
+
+        super().__init__()
+        mixed = [partial(getattr(inception, f"Inception{k}"), conv_block=conv) for k in "ABCDE"]
+        blocks = [conv, *mixed, inception.InceptionAux]
+        self.body = inception.Inception3(1, False, inception_blocks=blocks, init_weights=False)
+        self.body.fc = nn.Identity()
+        self.head = nn.Linear(2048 * width // INCEPTION_WIDTH, 1)
+        self.side = max(75, INCEPTION_SIDE * width // INCEPTION_WIDTH)
+
+    def forward(self, image: Tensor) -> Tensor:
+        x = F.interpolate(2 * image - 1, self.side, mode="bilinear").expand(-1, 3, -1, -1)
+        return self.body(x.contiguous(memory_format=torch.channels_last))
+
+
+def branch(schedule: Schedule) -> SmallBranch | InceptionBranch:
+    """Calling a branch gives features, and its `head` turns them into the logit of "spoof"."""
+    return (InceptionBranch if schedule.design == "paper" else SmallBranch)(schedule.width)
+
+
+def centres(image: np.ndarray, template: nbis.Template) -> np.ndarray:
+    """The (x, y) of the most reliable minutiae, or else the image's centre."""
+    minutiae = template.reliable if len(template.reliable) >= 4 else template.minutiae
+    best = minutiae[np.argsort(-minutiae[:, 3], kind="stable")[:MOST_PATCHES], :2]
+    return best if len(best) else np.array([image.shape[::-1]]) / 2
+
+
+def view(name: str, image: np.ndarray, centre: np.ndarray, design: str) -> np.ndarray:
+    """A branch's input. The small whole-print branch works at 250 ppi."""
+    square = window(image, centre[0], centre[1], SIDES[name])
+    return analysis.halve(square) if (name, design) == ("whole", "cpu") else square
+
+
+class Pool:
+    """Training prints of one class and one source, decoded into the cache, with their minutiae."""
+
+    def __init__(self, prints: PrintSet) -> None:
+        def prepare(item: Print) -> tuple[Path, np.ndarray]:
+            path = cached("data", "decoded", item.content, item.frame)
+            if not path.exists():
+                with whole(path) as scratch, scratch.open("wb") as file:
+                    np.save(file, item.read())
+            image = np.load(path)
+            return path, centres(image, nbis.template(image))
+
+        self.items = list(in_threads(prepare, prints.prints, "minutiae"))
+
+    def draw(self, name: str, design: str, rng: np.random.Generator) -> np.ndarray:
+        path, points = self.items[rng.integers(len(self.items))]
+        centre = points.mean(0) if name == "whole" else points[rng.integers(len(points))]
+        image = np.asarray(np.load(path, mmap_mode="r"))
+        seen = view(name, image, centre + rng.uniform(-16, 16, 2), design)
+        curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.15)) + 0.5
+        seen = cv2.LUT(seen, curve.astype(np.uint8))[:, :: rng.choice([-1, 1])]
+        return np.rot90(seen, int(rng.integers(4))) if name == "patch" else seen
+
+
+class BranchTask(Task):
+    """Half of each batch is live and half spoof. Within a class, each source has an equal part."""
+
+    def __init__(self, name: str, pools: Sequence[Sequence[Pool]], schedule: Schedule) -> None:
+        super().__init__()
+        self.name, self.pools, self.schedule = name, pools, schedule
+        self.network, self.paper = branch(schedule), schedule.design == "paper"
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        small = self.name == "whole" and not self.paper
+        labels = np.arange(self.schedule.batch // (2 if small else 1)) % 2
+        sources = (self.pools[k][n // 2 % len(self.pools[k])] for n, k in enumerate(labels))
+        views = [pool.draw(self.name, self.schedule.design, rng) for pool in sources]
+        return {"image": to_tensor(views), "spoof": torch.from_numpy(labels).float()}
+
+    def losses(self, batch: Batch) -> Losses:
+        logits = self.network.head(self.network(batch["image"]))[:, 0].float()
+        target = batch["spoof"] if self.paper else 0.02 + 0.96 * batch["spoof"]
+        return {"cross-entropy": F.binary_cross_entropy_with_logits(logits, target)}
+
+    def phases(self) -> list[Phase]:
+        return [Phase("cross-entropy", self.network, self.losses, 0.01 if self.paper else 0.003)]
+
+    def rate_factor(self, done: float) -> float:
+        """The paper does not give its step decay. This one halves the rate nine times."""
+        return 0.5 ** int(10 * done) if self.paper else super().rate_factor(done)

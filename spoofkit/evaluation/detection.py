@@ -1,0 +1,138 @@
+"""Detectors from end to end: the default training recipe, score files, and test reports."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from spoofkit.data import manifest, reading
+from spoofkit.data.layouts import UNKNOWN
+from spoofkit.data.sets import PrintSet
+from spoofkit.evaluation import metrics
+from spoofkit.evaluation.detector import Detector, train_detector
+from spoofkit.runtime import presets
+from spoofkit.runtime.devices import rank
+from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.files import claim, write_text
+from spoofkit.runtime.presets import Preset
+
+COLUMNS = ("path", "score", "decision", "status")
+
+
+def make_detector(
+    sets: Sequence[PrintSet], out: str | Path, preset: str | Preset = "cpu", seed: int = 0
+) -> str:
+    """Train on the sets' training splits, write the detector and its card, and return the card.
+
+    Synthetic sets are used only if they help on real validation fingers, where that can be told.
+    """
+    schedule, split = presets.preset(preset).detector, [s.with_validation_split() for s in sets]
+    real = [prints for prints in split if not prints[0].synthetic]
+    recipes = {"all the sets": split}
+    validation = _part(real, "validation")
+    if not _has_both(validation):
+        validation = _part(split, "validation")
+    elif len(real) < len(split) and _has_both(_part(real, "train")):
+        recipes = {"the real sets only": real, "real and synthetic sets": split}
+    with claim(Path(out), [[prints.digest for prints in split], asdict(schedule), seed]):
+        detectors = {
+            name: train_detector([s.where(split="train") for s in used], schedule, seed, validation)
+            for name, used in recipes.items()
+        }
+        best, card = _choose(detectors, validation)
+        best.sensor = (real or split)[0][0].sensor
+        if rank() == 0:
+            write_text(
+                Path(out) / "README.md", f"# Spoof detector\n\n{schedule}, seed {seed}.\n\n{card}\n"
+            )
+            best.save(Path(out))
+    return card
+
+
+def _part(sets: Sequence[PrintSet], split: str) -> PrintSet:
+    return sum((prints.where(split=split) for prints in sets), PrintSet(split, ()))
+
+
+def _has_both(prints: PrintSet) -> bool:
+    return 0 < prints.spoof.sum() < len(prints)
+
+
+def _choose(detectors: dict[str, Detector], validation: PrintSet) -> tuple[Detector, str]:
+    """The detector with the highest validation AUC, or the first of equals, and what was found."""
+    if not _has_both(validation):
+        note = "There were too few fingers to validate on, so the threshold is an untested 0.5."
+        return next(iter(detectors.values())), note
+    spoof = validation.spoof
+    scores = {name: d.scores(validation)["score"].to_numpy() for name, d in detectors.items()}
+    areas = {name: metrics.auc(s[~spoof], s[spoof]) for name, s in scores.items()}
+    name = max(areas, key=lambda name: round(areas[name], 6))
+    best, live = detectors[name], scores[name][~spoof]
+    rejected = int((live > best.threshold).sum())
+    lines = [f"Validation AUC after training on {k}: {area:.4f}." for k, area in areas.items()]
+    lines += [f"Kept the detector trained on {name}."] * (len(detectors) > 1)
+    lines.append(
+        f"Its threshold, {best.threshold:.3f}, was chosen on the same validation prints. It rejects "
+        f"{rejected} of their {len(live)} live ones, which leaves room for a false detection rate of "
+        f"{metrics.upper_bound(rejected, len(live)):.1%} or more, and misses "
+        f"{(scores[name][spoof] <= best.threshold).sum()} of their {spoof.sum()} spoofs."
+    )
+    if any(item.synthetic for item in validation):
+        lines.append(
+            "The validation prints include synthetic ones, which say little about real ones."
+        )
+    return best, "\n".join(lines)
+
+
+def score_files(
+    detector: Detector,
+    data: str | Path,
+    out: str | Path,
+    sensor: str | None = None,
+    ppi: int | None = None,
+) -> int:
+    """Write one row for each image, and return how many could not be judged."""
+    path = Path(out)
+    if path.exists() and not _is_score_file(path):
+        raise SpoofkitError(f"{out} exists and is not a score file. Choose another name.")
+    prints, stated = reading.index(data, sensor, labels=False)
+    if not sensor and detector.sensor != UNKNOWN and all(p.sensor == UNKNOWN for p in prints):
+        prints = reading.of_sensor(prints, detector.sensor)
+    prints = reading.examine(prints, stated, ppi)
+    if prints.where(problem=reading.NO_PPI) and not prints.where(problem=""):
+        raise SpoofkitError(f"The images in {data} have no credible resolution tag. Give --ppi.")
+    table = detector.judge(prints, remember=False)
+    rows = (
+        {
+            "path": item.name,
+            "score": f"{score:.6f}" if status == "ok" else "",
+            "decision": ("spoof" if score > detector.threshold else "live")
+            if status == "ok"
+            else "",
+            "status": status,
+        }
+        for item, score, status in zip(prints, table["score"], table["status"], strict=True)
+    )
+    manifest.write(path, COLUMNS, rows)
+    return int((table["status"] != "ok").sum())
+
+
+def _is_score_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.readline(100).strip() in (b"", ",".join(COLUMNS).encode())
+
+
+def report(scores: np.ndarray, prints: PrintSet, threshold: float) -> dict[str, float]:
+    """Test figures in percent, with 95% bootstrap intervals over fingers."""
+    spoof, fingers, figures = prints.spoof, [item.finger for item in prints], {}
+    for name, metric in (("TDR", metrics.tdr_at_fdr), ("D-EER", metrics.equal_error_rate)):
+        figures[name] = metric(scores[~spoof], scores[spoof])
+        figures[f"{name} low"], figures[f"{name} high"] = metrics.interval(
+            metric, scores, spoof, fingers
+        )
+    figures["ACE"] = metrics.ace(scores[~spoof], scores[spoof], threshold)
+    materials = np.array([item.material for item in prints])
+    missed = [np.mean(scores[materials == name] <= threshold) for name in set(materials[spoof])]
+    return {name: 100 * value for name, value in (figures | {"worst APCER": max(missed)}).items()}

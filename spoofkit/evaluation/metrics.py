@@ -1,0 +1,74 @@
+"""Error rates of a detector. A higher score means spoof, and a score above the threshold is one."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.stats import beta
+
+Metric = Callable[[np.ndarray, np.ndarray], float]
+
+
+def tdr_at_fdr(live: np.ndarray, spoof: np.ndarray, fdr: float = 0.002) -> float:
+    """The share of spoofs caught when at most the share `fdr` of live images is rejected."""
+    allowed = int(fdr * len(live) + 1e-9)
+    threshold = np.sort(live)[-allowed - 1] if allowed < len(live) else -np.inf
+    return float(np.mean(spoof > threshold))
+
+
+def error_curve(live: np.ndarray, spoof: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Every distinct threshold, with BPCER (live rejected) and APCER (spoofs missed) at each."""
+    thresholds = np.r_[-np.inf, np.unique(np.r_[live, spoof])]
+    passed = [np.searchsorted(np.sort(s), thresholds, "right") / len(s) for s in (live, spoof)]
+    return thresholds, 1 - passed[0], passed[1]
+
+
+def equal_error_rate(live: np.ndarray, spoof: np.ndarray) -> float:
+    """Where the two errors cross, between neighbouring thresholds if need be."""
+    _, bpcer, apcer = error_curve(live, spoof)
+    return float(np.interp(0, apcer - bpcer, apcer))
+
+
+def auc(live: np.ndarray, spoof: np.ndarray) -> float:
+    """How often a spoof outscores a live image. Ties count half."""
+    _, bpcer, apcer = error_curve(live, spoof)
+    return float(np.trapezoid(1 - bpcer, apcer))
+
+
+def ace(live: np.ndarray, spoof: np.ndarray, threshold: float) -> float:
+    """LivDet's average classification error, at a threshold fixed beforehand."""
+    return float(np.mean(live > threshold) + np.mean(spoof <= threshold)) / 2
+
+
+def best_threshold(live: np.ndarray, spoof: np.ndarray) -> float:
+    """The middle of the gap between scores that gives the lowest ACE."""
+    thresholds, bpcer, apcer = (values[1:] for values in error_curve(live, spoof))
+    best = int(np.argmin(bpcer + apcer))
+    return float(thresholds[best : best + 2].mean())
+
+
+def upper_bound(hits: int, trials: int) -> float:
+    """The highest rate that `hits` in `trials` independent trials leaves open, at 95%."""
+    return 1.0 if hits >= trials else float(beta.ppf(0.95, hits + 1, trials - hits))
+
+
+def interval(
+    metric: Metric,
+    scores: np.ndarray,
+    spoof: np.ndarray,
+    fingers: Sequence[str],
+    minus: np.ndarray | None = None,
+    draws: int = 500,
+) -> tuple[float, float]:
+    """A 95% bootstrap interval over each class's fingers; paired, for `scores` less `minus`."""
+    rng, names, values = np.random.default_rng(0), np.array(fingers), []
+    groups = [
+        [np.flatnonzero((names == name) & side) for name in np.unique(names[side])]
+        for side in (~spoof, spoof)
+    ]
+    for _ in range(draws):
+        a, b = (np.concatenate([g[n] for n in rng.integers(len(g), size=len(g))]) for g in groups)
+        values.append(
+            metric(scores[a], scores[b]) - (0 if minus is None else metric(minus[a], minus[b]))
+        )
+    low, high = np.percentile(values, [2.5, 97.5])
+    return float(low), float(high)

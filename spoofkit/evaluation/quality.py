@@ -1,0 +1,91 @@
+"""The measures of the paper's Tables IV and V, with NIST's tools in place of Verifinger."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from spoofkit.data.images import MM_PER_PIXEL, window
+from spoofkit.data.sets import Print, PrintSet
+from spoofkit.ridges import analysis, nbis
+from spoofkit.runtime.devices import in_threads
+from spoofkit.runtime.seeds import stream
+
+
+def _measures(item: Print) -> dict[str, float]:
+    image = item.read()
+    found, template = analysis.flow(image), nbis.template(image, quality=True)
+    minutiae, seen = template.reliable, found.mask.any()
+    y, x = np.argwhere(found.mask).mean(0) if seen else np.divide(image.shape, 2)
+    bifurcations = minutiae[:, 4].sum()
+    return {
+        "minutiae": len(minutiae),
+        "endings": len(minutiae) - bifurcations,
+        "bifurcations": bifurcations,
+        "bifurcations (%)": 100 * bifurcations / len(minutiae) if len(minutiae) else np.nan,
+        "minutia quality": 100 * minutiae[:, 3].mean() if len(minutiae) else np.nan,
+        "area (mm²)": found.mask.sum() * MM_PER_PIXEL**2,
+        "ridge period (px)": analysis.period(found)[found.mask].mean() if seen else np.nan,
+        "NFIQ 2": template.nfiq2,
+        "NFIQ 2, 256 px centre": nbis.template(window(image, x, y, 256, 255), quality=True).nfiq2,
+    }
+
+
+def measures(prints: PrintSet) -> pd.DataFrame:
+    """One row for each print. Minutiae count if MINDTCT's reliability is 0.2 or more."""
+    return pd.DataFrame(in_threads(_measures, prints.prints, "quality"), dtype=float)
+
+
+def summary(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """The mean and standard deviation of each measure in each table."""
+    columns = {f"{name} {k}": table.agg(f) for name, table in tables.items() for k, f in _MOMENTS}
+    return pd.DataFrame(columns)
+
+
+_MOMENTS = (("mean", "mean"), ("sd", "std"))
+
+
+def _shot(item: Print) -> str:
+    """Generated materials share the pose of a numbered impression, which would flatter a match."""
+    return item.path.stem if item.synthetic else str(item.path)
+
+
+def genuine_scores(prints: PrintSet, most: int, others: PrintSet | None = None) -> np.ndarray:
+    """Bozorth3 scores of up to `most` pairs of one finger: within `prints`, or against `others`."""
+    by_finger: dict[str, list[Print]] = {}
+    for item in prints if others is None else others:
+        by_finger.setdefault(item.finger, []).append(item)
+    pairs = [
+        (a, b)
+        for a in prints
+        for b in by_finger.get(a.finger, [])
+        if _shot(a) < _shot(b) or (others is not None and _shot(a) != _shot(b))
+    ]
+    return _scores([pairs[n] for n in stream("genuine").permutation(len(pairs))[:most]])
+
+
+def impostor_scores(prints: PrintSet, most: int) -> np.ndarray:
+    """Bozorth3 scores of up to `most` distinct pairs of different fingers."""
+    count = len(prints)
+    drawn = stream("impostor").choice(count**2, min(count**2, 4 * most), replace=False)
+    pairs = [(prints[a], prints[b]) for a, b in zip(*np.divmod(drawn, count), strict=True) if a < b]
+    return _scores([(a, b) for a, b in pairs if a.finger != b.finger][:most])
+
+
+def _scores(pairs: Sequence[tuple[Print, Print]]) -> np.ndarray:
+    used = PrintSet("", tuple(dict.fromkeys(item for pair in pairs for item in pair)))
+    found = dict(zip(used, nbis.templates(used), strict=True))
+    return nbis.scores([(found[a], found[b]) for a, b in pairs])
+
+
+def matching(genuine: np.ndarray, impostor: np.ndarray) -> dict[str, float]:
+    a, b = pd.Series(genuine, dtype=float), pd.Series(impostor, dtype=float)
+    return {
+        "genuine pairs": len(a),
+        "genuine median": a.median(),
+        "genuine ≥ 40 (%)": 100 * (a >= nbis.MATCH).mean(),
+        "impostor pairs": len(b),
+        "impostor mean": b.mean(),
+        "impostor 99.9th percentile": b.quantile(0.999),
+        "impostor ≥ 40 (%)": 100 * (b >= nbis.MATCH).mean(),
+    }
