@@ -1,0 +1,71 @@
+"""Train narrow copies of the paper's generator, and write `results/narrow.json` and its picture."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import typer
+
+from spoofkit.book import results
+from spoofkit.data import images
+from spoofkit.data.open_sets import OPTICAL, load_open
+from spoofkit.evaluation import quality
+from spoofkit.runtime.files import cached
+from spoofkit.runtime.presets import PRESETS
+from spoofkit.stages.generator import Generator
+from spoofkit.stages.master import train_master
+from spoofkit.stages.texture_training import fit_texture
+from spoofkit.stages.writing import generated
+
+MASTER = replace(PRESETS["paper"].master, width=8, steps=1500, batch=8)
+TEXTURE = replace(PRESETS["paper"].texture, width=8, steps=700, batch=2, chain=False)
+
+
+def main(open_sets: Path) -> None:
+    commit, everything, shipped = results.commit(), load_open(open_sets), Generator.load()
+    training, start = everything.where(split="train"), time.monotonic()
+    biggan = train_master(training, MASTER)
+    middle = time.monotonic()
+    paper = fit_texture(
+        training.where(sensor=OPTICAL[0]), TEXTURE, sensor=shipped.texture.sensor
+    ).model
+    spent = {
+        "BigGAN": (MASTER, middle - start),
+        "paper renderer": (TEXTURE, time.monotonic() - middle),
+    }
+    rows = {k: [s.width, s.steps, s.batch, seconds / 60] for k, (s, seconds) in spent.items()}
+    sets, pictures = {"real": everything.where(sensor=OPTICAL[0]).each_finger(2)}, []
+    for first, master in (("flow GAN", shipped.master), ("BigGAN", biggan)):
+        for second, texture in (("patch renderer", shipped.texture), ("paper renderer", paper)):
+            folder = cached("stages", "models", "narrow", first, second)
+            for stage in (master, shipped.distortion, texture):
+                stage.save(folder)
+            sets[f"{first} + {second}"] = made = generated(folder, "narrow", 50, 2, ["live"])
+            pictures.append(made[0].read())
+    measures = {
+        name: quality.measures(prints).mean().to_dict()
+        | quality.matching(
+            quality.genuine_scores(prints, 50), quality.impostor_scores(prints, 1000)
+        )
+        for name, prints in sets.items()
+    }
+    images.write(results.FOLDER / "narrow.png", np.hstack(pictures))
+    tables = {
+        "training": pd.DataFrame(rows, ["base channels", "steps", "batch", "minutes"]).T,
+        "measures": pd.DataFrame(measures),
+    }
+    command = "python benchmarks/narrow.py <open sets>"
+    results.record(
+        results.FOLDER / "narrow.json",
+        tables,
+        data="open sets",
+        command=command,
+        commit=commit,
+        seed=0,
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)

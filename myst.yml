@@ -1,0 +1,39 @@
+version: 1
+project:
+  title: spoofkit
+  description: Invented fingers, live and spoofed, for training fingerprint spoof detectors
+  license: MIT
+  bibliography: [references.bib]
+  error_rules:
+    - {id: reference-target-resolves, severity: error}
+    - {id: link-resolves, severity: error}
+  toc:
+    - file: index.md
+    - title: Chapters
+      children:
+        - file: notebooks/01_data.ipynb
+        - file: notebooks/02_master_prints.ipynb
+        - file: notebooks/03_distortion.ipynb
+        - file: notebooks/04_texture.ipynb
+        - file: notebooks/05_quality.ipynb
+        - file: notebooks/06_leakage.ipynb
+        - file: notebooks/07_detection.ipynb
+        - file: notebooks/08_paper_networks.ipynb
+        - file: notebooks/09_scorecard.ipynb
+    - title: Reference
+      children:
+        - file: docs/your-data.md
+        - file: docs/commands.md
+        - file: docs/library.md
+        - file: docs/training.md
+        - file: docs/paper.md
+        - file: docs/performance.md
+        - file: docs/development.md
+    - title: Cards
+      children:
+        - file: data_cards/shipped-models.md
+        - file: data_cards/open-sets.md
+        - file: data_cards/livdet-subsets.md
+        - file: data_cards/stand-in.md
+site:
+  template: ./theme

@@ -1,0 +1,134 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Master prints
+#
+# *How do we invent a finger?*
+#
+# A finger's identity lies in its ridges: how they flow, and the **minutiae**, where one ends or
+# forks. A **master print** is that pattern alone, in black and white, 256 pixels square at 250 ppi.
+#
+# The paper draws one from a vector $z \sim \mathcal N(0, I_{256})$ with a generative adversarial
+# network. A discriminator $D$ learns to tell real prints $I$ from the generator's, and the generator
+# $G$ learns to defeat it:
+#
+# $$
+# \mathcal L_\text{adv} = \mathbb E_I[\log D(I)] + \mathbb E_z[\log(1 - D(G(z)))]
+# $$ (eq-adversarial)
+#
+# Its $G$ is BigGAN {cite:p}`brock2019`, which draws every pixel and needs a GPU. The `cpu` design
+# splits the job: the GAN draws only the smooth flow, and a filter grows ridges along it.
+
+# %% tags=["parameters"]
+data = None  # a folder or manifest of prints; None runs on the stand-in
+preset = "cpu"
+sensor = None
+ppi = None
+seed = 0
+show_real = False
+
+# %%
+import numpy as np
+import pandas as pd
+
+from spoofkit.book import plots, results
+from spoofkit.book.run import Run
+from spoofkit.ridges import patterns
+from spoofkit.runtime.seeds import stream
+from spoofkit.stages import fields
+from spoofkit.stages.generator import Controls, Generator
+from spoofkit.stages.master import train_master
+
+shipped = Generator.load()
+run = Run(data, preset, sensor, ppi, seed, show_real)
+run.notice()
+
+# %% [markdown]
+# ## Learn the flow
+#
+# A ridge has no arrow: the directions $\theta$ and $\theta + 180°$ are the same. So a **field**
+# holds $(\cos 2\theta, \sin 2\theta)$ on a 32 by 32 grid, with the ridge period and the depth inside
+# the finger's outline as two more channels. The shipped GAN learned such fields from the
+# [open sets](../data_cards/open-sets.md).
+
+# %%
+drawn = shipped.master.output(stream(seed, "fields").standard_normal((5, 256)))
+plots.fields("Five fields from the shipped GAN. Darker shading means wider ridges.", drawn)
+
+# %% [markdown]
+# ## Grow the ridges
+#
+# We scatter random dots, and repeatedly apply a filter that smooths along the flow and favours one
+# period across it, restoring the contrast after each round. Each dot becomes a patch of ridges.
+# Where two patches meet out of step, a ridge has to end or fork. So the minutiae come from the
+# random dots, and not from anybody's finger.
+
+# %%
+rounds = [1, 2, 4, 8, fields.GROWTH_ROUNDS]
+stages = [fields.grow(drawn[0], stream(seed, "dots"), n).picture for n in rounds]
+others = [fields.grow(drawn[0], stream(seed, "dots", n)).picture for n in range(5)]
+plots.gallery(
+    "Top: ridges growing. Bottom: five fingers grown on the same field from other dots.",
+    {"growth": stages, "other dots": others},
+    [f"round {n}" for n in rounds],
+)
+
+# %% [markdown]
+# ## Train one
+#
+# Now we train a GAN from scratch on this run's live training prints, by the non-saturating form of
+# [](#eq-adversarial). With the paper's presets this is BigGAN, and later chapters use it. With the
+# `cpu` preset it is a short run of the flow GAN, and later chapters keep the shipped one, which saw
+# more fingers for longer.
+#
+# A GAN's losses do not fall as it improves. A discriminator that can only guess has a loss of
+# $2 \ln 2 \approx 1.39$; one near zero has won, and teaches the generator little.
+
+# %%
+trained = train_master(run.train, run.settings.master, seed)
+assert np.isfinite(pd.DataFrame(trained.history)).all(axis=None)
+plots.losses("Losses of the GAN trained here.", trained.history)
+plots.losses("Losses of the shipped GAN, recorded in its weights.", shipped.master.history)
+
+# %% [markdown]
+# A GAN trained on a few dozen fingers may learn them by heart, so its samples are shown only where
+# the training prints could be.
+
+# %%
+models = {"shipped": shipped.master} | ({"trained here": trained} if run.may_show else {})
+samples = {k: [m.sample(stream(seed, n))[0].picture for n in range(5)] for k, m in models.items()}
+assert all(p.shape == (256, 256) and set(np.unique(p)) == {0, 255} for p in samples["shipped"])
+plots.gallery("Master prints.", samples)
+
+# %% [markdown]
+# ## Pattern classes
+#
+# Ridges turn back on themselves at a **core**, and three flows meet at a **delta**. An arch has
+# neither, a loop has one of each, and a whorl two. The generator picks a class at its natural
+# frequency, or the one you ask for, and redraws $z$ until the field has it.
+
+# %%
+asked = [shipped.finger(0, seed, Controls(pattern=name)) for name in patterns.FREQUENCIES]
+assert [finger.pattern for finger in asked] == list(patterns.FREQUENCIES)
+pictures = [finger.master.picture for finger in asked]
+plots.gallery("One master print of each class.", {"": pictures}, list(patterns.FREQUENCIES))
+
+# %% [markdown]
+# Does the class survive growth and rendering? This recorded table counts cores and deltas afresh,
+# from the pixels of finished upright prints. Each row is the class asked for, in percent. A plain
+# impression often cuts off a delta, or the second core of a whorl.
+
+# %%
+results.table("shipped", "classes")
+
+# %% [markdown]
+# ## Things to try
+#
+# - Pass `rounds=100` to `fields.grow`. Neighbouring minutiae cancel in pairs.
+# - Draw the fields along a straight line between two vectors $z$, and watch a core appear.

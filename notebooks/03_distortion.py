@@ -1,0 +1,141 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Impressions
+#
+# *Why are no two prints of a finger the same shape?*
+#
+# A finger lands at a different angle and place each time, and its skin stretches against the glass.
+# The first part is easy to imitate: we turn the master print by up to 30° and shift it by up to 25
+# pixels at 500 ppi. The stretch has to be learned. Like the paper's source {cite:p}`si2015`, we
+# measure it in pairs of impressions, and keep its principal components:
+#
+# $$
+# d = \bar d + \sum_{i=1}^{t} c_i \sqrt{\lambda_i}\, e_i, \qquad c_i \sim \mathcal N(0, \sigma^2)
+# $$ (eq-distortion)
+#
+# Here $d$ is a field of displacements, $\bar d$ their mean, and $e_i$ and $\lambda_i$ the
+# eigenvectors and eigenvalues of their covariance. The paper takes $t = 2$ and $\sigma = 0.66$.
+
+# %% tags=["parameters"]
+data = None  # a folder or manifest of prints; None runs on the stand-in
+preset = "cpu"
+sensor = None
+ppi = None
+seed = 0
+show_real = False
+
+# %% [markdown]
+# These four settings are also options of `spoofkit generate`.
+
+# %%
+import numpy as np
+import pandas as pd
+
+from spoofkit.book import plots, results
+from spoofkit.book.run import Run
+from spoofkit.data.images import MM_PER_PIXEL
+from spoofkit.stages.distortion import (
+    Pose,
+    Variation,
+    correspondences,
+    fit_distortion,
+    simulated_distances,
+)
+from spoofkit.stages.generator import Controls, Generator
+
+shipped, variation = (
+    Generator.load(),
+    Variation(rotation=30, translation=25, sigma=0.66, components=2),
+)
+run = Run(data, preset, sensor, ppi, seed, show_real)
+run.notice()
+
+# %% [markdown]
+# ## Measure the stretch
+#
+# For each pair of live impressions of a training finger, we find the minutiae that correspond, and
+# take out the rotation and shift that best align them. What remains is stretch, plus the error in
+# locating a minutia. A thin-plate spline {cite:p}`bookstein1989` spreads those scattered
+# displacements into a smooth field. A pair with too few matches is left out.
+
+# %%
+pairs = correspondences(run.train, most=400)
+fitted = fit_distortion(pairs)
+print(f"{len(pairs)} pairs, with {np.mean([len(p.first) for p in pairs]):.0f} matches on average.")
+
+# %% [markdown]
+# ## Keep the main components
+#
+# This stage has no gradient descent. Its loss is the variance that the kept components leave
+# unexplained, and PCA minimises that exactly. The stand-in was itself distorted with two shipped
+# components, so there the fit has a known answer to find.
+
+# %%
+models = {"fitted here": fitted, "shipped": shipped.distortion}
+left = pd.DataFrame({k: pd.Series(100 * (1 - m.shares.cumsum())) for k, m in models.items()})
+left.index += 1
+assert (left.diff().dropna() <= 1e-9).all(axis=None)
+plots.curves(
+    "What the first components leave unexplained.", {"": left}, "components", "variance left (%)"
+)
+
+# %%
+plots.modes(
+    "The first two components of each model, at c = 1, drawn four times their true length.",
+    {f"{name}, {n + 1}": model.modes[n] for name, model in models.items() for n in (0, 1)},
+)
+
+# %% [markdown]
+# Later chapters use the shipped model. Here it distorts one master print, far more than usual so
+# that the eye can follow, and then makes ordinary impressions.
+
+# %%
+finger, steps = shipped.finger(0, seed), [-6, -3, 0, 3, 6]
+stretched = [shipped.impression(finger, 0, pose=Pose(coefficients=(c,))).picture for c in steps]
+placed = [shipped.impression(finger, n, Controls(variation=variation)) for n in range(5)]
+assert all(abs(i.pose.rotation) <= 30 and max(abs(i.pose.x), abs(i.pose.y)) <= 25 for i in placed)
+plots.gallery(
+    "Top: the first component, exaggerated. Bottom: five sampled impressions.",
+    {"component 1": stretched, "impressions": [impression.picture for impression in placed]},
+    [f"c = {c}" for c in steps],
+)
+
+# %% [markdown]
+# ## Is it the right amount?
+#
+# We take pairs that neither model was fitted on, and compare their displacements with those between
+# two sampled impressions, at the same minutiae. The measured ones include the error in locating a
+# minutia, which no smooth model has, so even a perfect model would fall somewhat short.
+
+# %%
+unseen = correspondences(run.validation + run.test, most=300)
+distances = {"unseen pairs": np.concatenate([pair.distances for pair in unseen])}
+distances |= {k: simulated_distances(m, unseen, variation, seed) for k, m in models.items()}
+millimetres = {name: values * MM_PER_PIXEL for name, values in distances.items()}
+plots.histograms("Displacement of corresponding minutiae.", {"displacement (mm)": millimetres})
+
+# %%
+spread = pd.DataFrame(millimetres).quantile([0.5, 0.9, 0.99]).T
+run.report("displacement", spread.set_axis(["median (mm)", "90% (mm)", "99% (mm)"], axis=1))
+
+# %% [markdown]
+# The next table is recorded on the shipped model's own kind of sensor, with subjects reserved from
+# its training. The paper chose $\sigma$ for a model learned from deliberately twisted fingers. Ours
+# is learned mostly from ordinary ones, so the same $\sigma$ is milder. A pair holds the variance of
+# two impressions, so $\sigma = 1/\sqrt 2$ with every component reproduces the fitted splines.
+
+# %%
+results.table("shipped", "displacement").round(2)
+
+# %% [markdown]
+# ## Things to try
+#
+# - Raise `components` to 8, and then `sigma`, until the tails of the histograms agree.
+# - Set `sigma` to 0. What is left of the difference between two impressions?

@@ -1,0 +1,154 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Texture
+#
+# *How does a pattern of ridges become the image of skin, or of gelatine?*
+#
+# Everything that a spoof detector looks at is added in this stage: pores, ragged edges, moisture,
+# the sensor's background. An encoder-decoder $G_t$ turns the warped binary print $I_w$ into a grey
+# image at 500 ppi. A **texture vector** $z_t$ decides how it looks, by setting the scale and shift
+# of each normalised feature map $x$:
+#
+# $$
+# y = \gamma(z_t)\, \hat x + \beta(z_t)
+# $$ (eq-modulation)
+#
+# An adversarial loss like [](#eq-adversarial) makes the image plausible, but would let the ridges
+# wander. So a small learned **binariser** $B$ reads the ridges back, and they must equal the input:
+#
+# $$
+# \mathcal L_i = \tfrac12 \operatorname{mean}\big(I_w - B(G_t(I_w, z_t))\big)^2, \qquad
+# \mathcal L_{G_t} = \mathcal L_\text{adv} + 2\,\mathcal L_{dp} + 10\,\mathcal L_i
+# $$ (eq-renderer)
+#
+# $\mathcal L_{dp}$ is the distance between identity embeddings of the rendered and the real print.
+# The `cpu` design drops it ([the ablation](08_paper_networks.ipynb) has the figures). It adds a
+# *texture* loss, which compares the spectrum, shading and discriminator features of the two.
+
+# %% tags=["parameters"]
+data = None  # a folder or manifest of prints; None runs on the stand-in
+preset = "cpu"
+sensor = None
+ppi = None
+seed = 0
+show_real = False
+
+# %%
+import numpy as np
+import pandas as pd
+
+from spoofkit.book import plots
+from spoofkit.book.run import Run
+from spoofkit.data.images import to_bytes
+from spoofkit.ridges import maps
+from spoofkit.stages.generator import Controls, Generator
+
+shipped = Generator.load()
+run = Run(data, preset, sensor, ppi, seed, show_real)
+run.notice()
+
+# %% [markdown]
+# ## Training pairs
+#
+# Nobody has the master print of a real finger, so we estimate it, and the renderer learns to undo
+# the estimate. The ridge map goes through the same filter that grows master prints. That erases
+# pores and ridge width, which the renderer could otherwise copy and would never learn to draw.
+
+# %%
+example = run.train.where(label="live")[0].read() if run.may_show else shipped.image(seed=seed)
+layers = maps.compute(example)
+ridges = np.where(layers[..., maps.MASK], 255 - layers[..., maps.RIDGES], 255)
+kind = f"A {run.side}" if run.may_show else "A synthetic"
+plots.gallery(f"{kind} print and its ridge map.", {"": [example, ridges]}, ["target", "input"])
+
+# %% [markdown]
+# ## Fit the sensor and the materials
+#
+# `run.generator` calls `spoofkit.fit` on the training split. The `cpu` design starts from the
+# shipped renderer, estimates the sensor's background, and trains on small patches. It is also given
+# a **contact map**, the print's local darkness, for which new prints use a random field.
+#
+# It has no input that names the material. A small encoder gives each training print a texture
+# vector, and a material is the normal distribution fitted to its prints' vectors.
+
+# %%
+generator = run.generator
+for name, history in generator.texture.history.items():
+    assert np.isfinite(pd.DataFrame(history)).all(axis=None)
+    plots.losses(f"Losses of this run's training: {name}.", history)
+
+# %%
+last = {k: h[-1] for k, h in generator.texture.history.items() if k != "binariser"}
+run.report("renderer losses", pd.DataFrame(last).T)
+
+# %% [markdown]
+# ## One finger in every material
+#
+# These fingers are invented. Their frame, background and textures are learned from this run's data.
+
+# %%
+learned = list(generator.texture.materials)[:6]
+rows = {
+    m: [generator.image(0, k, m, seed) for k in range(3)] + [generator.image(1, 0, m, seed)]
+    for m in learned
+}
+assert all(i.shape == (run.train.frame.height, run.train.frame.width) for i in rows["live"])
+titles = ["impression 1", "impression 2", "impression 3", "another finger"]
+plots.gallery(
+    "Three impressions of one finger in each learned material (the paper's Figure 4).", rows, titles
+)
+
+# %% [markdown]
+# ## A walk through texture space
+#
+# With the shipped weights, we hold an impression still and move only the texture vector. Its first
+# entry is pressure. Creases and scars belong to the finger, so they stay where they are.
+
+# %%
+impression = shipped.impression(shipped.finger(2, seed), 0)
+a, b = (
+    shipped.texture_vector(shipped.impression(shipped.finger(n, seed), 0), "live") for n in (3, 4)
+)
+walk = [
+    to_bytes(shipped.draw(impression, "live", a + t * (b - a))[0]) for t in np.linspace(0, 1, 5)
+]
+pressed = [shipped.image(2, 0, "live", seed, Controls(pressure=p)) for p in (-2, -1, 0, 1, 2)]
+assert pressed[-1].mean() < pressed[0].mean()
+plots.gallery(
+    "Top: between two texture vectors. Bottom: pressure from -2 to 2.",
+    {"walk": walk, "pressure": pressed},
+)
+
+# %% [markdown]
+# ## Simulated materials
+#
+# No open data set has spoofs, so the shipped model has learned live skin only. Its spoof materials
+# are **simulated**: hand-written effects on the live rendering, such as bubbles, swelling, wrinkles,
+# cracks and halftone. They were not fitted to any real spoof.
+
+# %%
+casts = {m.removeprefix("simulated-"): shipped.image(5, 0, m, seed) for m in shipped.materials}
+whole, close = (
+    [i[32:-32, 64:-64] for i in casts.values()],
+    [i[186:326, 196:316] for i in casts.values()],
+)
+plots.gallery(
+    "One finger, live and in six simulated materials.",
+    {"print": whole, "detail": close},
+    list(casts),
+)
+
+# %% [markdown]
+# A picture that convinces the eye may still teach a detector nothing. The next chapters measure.
+#
+# ## Things to try
+#
+# - In JupyterLab, run `from spoofkit.book.sliders import sliders` and `sliders(shipped)`.
+# - Render a blend: `shipped.image(material="clay+latex")`.

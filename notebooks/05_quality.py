@@ -1,0 +1,180 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Quality
+#
+# *Do the synthetic prints behave like the real ones?*
+#
+# We ask three judges: a spoof detector, a minutia extractor with a quality score, and a matcher.
+# The paper uses the commercial Verifinger. We use NIST's MINDTCT and Bozorth3 {cite:p}`watson2007`
+# and NFIQ 2 {cite:p}`tabassi2021`, so our counts and scores are not on the paper's scale. Compare
+# the two sides of each table with each other.
+
+# %% tags=["parameters"]
+data = None  # a folder or manifest of prints; None runs on the stand-in
+preset = "cpu"
+sensor = None
+ppi = None
+seed = 0
+show_real = False
+
+# %%
+import numpy as np
+import pandas as pd
+
+from spoofkit.book import plots, results
+from spoofkit.book.run import Run
+from spoofkit.data.sets import PrintSet
+from spoofkit.evaluation import metrics, quality
+
+run = Run(data, preset, sensor, ppi, seed, show_real)
+run.notice()
+
+# %%
+real, synthetic, pairs = run.test, run.synthetic, run.settings.book.pairs
+sides = {run.side: real, "synthetic": synthetic}
+shown, materials = sides if run.may_show else {"synthetic": synthetic}, synthetic.materials[:5]
+rows = {
+    k: [(p.where(material=m) or run.train.where(material=m))[0].read() for m in materials]
+    for k, p in shown.items()
+}
+plots.gallery("A print in each material (the paper's Figure 3).", rows, materials)
+
+# %% [markdown]
+# ## A detector's view
+#
+# The judge is a detector trained on the training split alone. It had no part in training the
+# generator. If the synthetic materials carry the cues that it learned, it will catch them as often
+# as the test split's. This is the paper's Table III: the true detection rate (TDR), in percent, at
+# 0.2% FDR on that side's own live prints.
+
+# %%
+judge = run.detector(run.train)
+judged = {name: judge.judge(prints) for name, prints in sides.items()}
+
+
+def detection_rates(prints, table):
+    scores, names = table["score"].astype(float).fillna(1), np.array([p.material for p in prints])
+    live = scores[names == "live"]
+    return {m: 100 * metrics.tdr_at_fdr(live, scores[names == m]) for m in prints.materials[1:]}
+
+
+rates = {name: detection_rates(prints, judged[name]) for name, prints in sides.items()}
+run.report("judge", pd.DataFrame(rates).set_axis(["test split", "synthetic"], axis=1))
+
+# %% [markdown]
+# The judge's features can also be drawn. t-SNE {cite:p}`maaten2008` and UMAP {cite:p}`mcinnes2018`
+# keep neighbours together, but distances between clusters mean little in either. Look for whether
+# synthetic points mix with their counterparts or form islands of their own.
+
+# %%
+points = pd.concat(
+    table.assign(group=[f"{name} {item.label}" for item in sides[name]]).dropna()
+    for name, table in judged.items()
+)
+points = points.sample(frac=1, random_state=seed).groupby("group").head(150)
+features, groups = np.stack(points["features"]), list(points["group"])
+flat = {method: plots.project(features, method, 2, seed) for method in ("t-SNE", "UMAP")}
+plots.scatter("The judge's features in two dimensions.", flat, groups)
+
+# %%
+solid = plots.project(features, "t-SNE", 3, seed)
+plots.scatter_3d(
+    "t-SNE in three dimensions (the paper's Figure 5). Drag to turn it.", solid, groups
+)
+
+# %% [markdown]
+# ## Minutiae, area and quality
+#
+# This is the paper's Table IV, for live prints. The standard deviations matter as much as the
+# means: a generator that always draws the average print is of little use.
+
+# %%
+live = {name: prints.where(label="live") for name, prints in sides.items()}
+tables = {
+    name: quality.measures(PrintSet(name, p.prints[: pairs // 20 + 8])) for name, p in live.items()
+}
+assert tables[run.side]["NFIQ 2"].dropna().between(0, 100).all()
+run.report(
+    "measures", quality.summary({"test": tables[run.side], "synthetic": tables["synthetic"]})
+)
+
+# %%
+chosen = ["minutiae", "area (mm²)", "NFIQ 2"]
+plots.histograms("Live prints.", {m: {k: table[m] for k, table in tables.items()} for m in chosen})
+
+# %% [markdown]
+# ## Match scores
+#
+# A **genuine** pair is two impressions of one finger, and an **impostor** pair is two different
+# fingers. Bozorth3 usually counts 40 or more as a match. Synthetic fingers should match themselves
+# about as well as real ones do, in every material, and each other no better than strangers.
+
+# %%
+genuine = {name: quality.genuine_scores(p, pairs // 20 + 8) for name, p in live.items()}
+impostor = {name: quality.impostor_scores(p, pairs) for name, p in live.items()}
+assert np.median(genuine[run.side]) > np.median(impostor[run.side])
+spoofs = {m: synthetic.where(material=m) for m in synthetic.materials[1:]}
+across = {
+    m: quality.genuine_scores(live["synthetic"], pairs // 40 + 4, p) for m, p in spoofs.items()
+}
+plots.histograms(
+    "Bozorth3 scores (the paper's Figure 6).",
+    {"impostor score": impostor, "genuine score": genuine, "synthetic live against spoof": across},
+)
+
+# %%
+summary = {name: quality.matching(genuine[name], impostor[name]) for name in sides}
+run.report("matching", pd.DataFrame(summary).set_axis(["test", "synthetic"], axis=1))
+
+# %% [markdown]
+# The paper's Table V gives the true accept rate (TAR) at false accept rates (FAR) down to one in a
+# hundred million, from Verifinger's own calibration. We can only go as far as our impostor pairs
+# reach, so each threshold here comes from that side's own.
+
+# %%
+accepts = {
+    f"FAR {far:.2%}": [100 * metrics.tdr_at_fdr(impostor[k], genuine[k], far) for k in sides]
+    for far in (0.1, 0.01, 0.001, 0.0001)
+    if far * min(map(len, impostor.values())) >= 1
+}
+run.report("accepts", pd.DataFrame(accepts, ["test TAR", "synthetic TAR"]).T)
+
+# %% [markdown]
+# ## The shipped generator against real prints
+#
+# These recorded tables compare the shipped model's live prints with `neurotech-crossmatch`, whose
+# look it learned. Matching the training subjects could be memory, so the two reserved subjects
+# stand beside them. *Halves apart* is the median gap between two random halves of the real
+# subjects: a gap of that size is within what nine people can tell us.
+
+# %%
+results.table("shipped", "means").round(2)
+
+# %% [markdown]
+# The same for the standard deviations, and then the match scores.
+
+# %%
+results.table("shipped", "deviations").round(2)
+
+# %%
+results.table("shipped", "matching").round(2)
+
+# %% [markdown]
+# Agreement on all of these does not make the prints indistinguishable. A small network, trained
+# afresh to tell real patches from generated ones, is a far harsher judge. An AUC of 0.5 is chance.
+
+# %%
+results.table("shipped", "telling apart").round(3)
+
+# %% [markdown]
+# ## Things to try
+#
+# - Compare `judged[name]["whole"]` with `["patch"]`. Which branch is easier to convince?
+# - Change the seed of the projections, and see which features of the picture stay.

@@ -1,0 +1,70 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # The paper's own networks
+#
+# *What do the small designs give up, and what do they gain?*
+#
+# With `PRESET=paper`, the earlier chapters run on BigGAN, the full encoder-decoder and two Inception
+# v3 networks. That needs a GPU and far more prints than we have, and **we have not trained them to
+# the end at full size**. This page shows what was run. Every figure on it is recorded from real
+# prints; [the map of the paper](../docs/paper.md) lists each substitution.
+
+# %%
+from spoofkit.book import plots, results
+from spoofkit.data.images import decode
+
+# %% [markdown]
+# ## Full size, for a few steps
+#
+# Each network took optimiser steps on real prints at the paper's size and batch, stopped, and
+# resumed from its checkpoint. The last column extends the measured step to the preset's schedule.
+
+# %%
+results.table("full-size", "steps").round(1)
+
+# %% [markdown]
+# ## Narrow, for minutes
+#
+# We trained a narrow BigGAN and a narrow paper-style renderer on the open sets, and swapped each
+# into the shipped generator. Their training is a tiny fraction of the paper's, so the comparison
+# says what two cores buy with each design. It does not say which design is better at full size.
+
+# %%
+results.table("narrow", "training").round(1)
+
+# %%
+designs = results.table("narrow", "measures")
+sheet, names = decode(results.FOLDER / "narrow.png")[0], list(designs.columns[1:])
+prints = [sheet[:, 512 * n : 512 * (n + 1)] for n in range(len(names))]
+plots.gallery("An invented finger from each pair of stages.", {"": prints}, names)
+designs.round(1)
+
+# %% [markdown]
+# ## One renderer or a chain, and the identity loss
+#
+# The paper fine-tunes one renderer for each material, and reports that this looked better than one
+# conditional renderer when a material has only about 50 images. We compare the two, and the identity
+# loss of [](#eq-renderer), on the `cpu` networks with equal total steps. The data is the LivDet 2011
+# subset's training split with its spoofs cut to 50, plus 23 wood-glue images as a second material.
+#
+# Each generator is judged by a detector trained on its output alone and scored on real validation
+# fingers, with a 95% interval over those fingers, and by how well its fingers match themselves.
+# There is one seed, so small differences are noise.
+
+# %%
+results.table("ablations", "renderers").round(3)
+
+# %% [markdown]
+# The identity loss uses our own [embedding](../data_cards/shipped-models.md), since DeepPrint's
+# weights are not public. Here is its verification error on real fingers that it never saw, beside
+# Bozorth3's on the same pairs. It describes ridge flow and spacing more than minutiae.
+
+# %%
+results.table("shipped", "embedding").round(2)

@@ -1,0 +1,164 @@
+"""The book's figures. Each is shown with a caption, which is also its alternative text."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from cycler import cycler
+from IPython.display import display
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from spoofkit.data.images import MM_PER_PIXEL
+from spoofkit.ridges.analysis import angle_of
+from spoofkit.runtime.monitor import History, loss_figure
+from spoofkit.stages.distortion import NODES
+
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000"]
+LINES = ["-", "--", ":", "-.", "-", "--"]  # so that nothing depends on colour
+MARKERS = "o^sDvP"
+mpl.rcParams.update(
+    {
+        "axes.prop_cycle": cycler(color=COLOURS, linestyle=LINES),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.titlesize": 9,
+        "font.size": 9,
+        "legend.frameon": False,
+        "text.parse_math": False,
+    }
+)
+
+
+def show(figure: Figure, caption: str, dpi: int = 130) -> None:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi)
+    display({"image/png": buffer.getvalue(), "text/plain": caption}, raw=True)
+
+
+def panels(count: int, height: float = 2.8) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(min(9, 5.5 * count), height), layout="constrained")
+    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+
+
+def gallery(
+    caption: str, rows: Mapping[str, Sequence[np.ndarray]], titles: Sequence[str] = ()
+) -> None:
+    """Rows of 8-bit images, each row under its name."""
+    columns, (height, width) = max(map(len, rows.values())), next(iter(rows.values()))[0].shape
+    side = min(9 / columns, 3.5)
+    figure = Figure(
+        figsize=(side * columns, len(rows) * side * height / width + 0.3), layout="constrained"
+    )
+    grid = figure.subplots(len(rows), columns, squeeze=False)
+    for axes, (name, images) in zip(grid, rows.items(), strict=True):
+        for axis in axes:
+            axis.set(xticks=[], yticks=[], frame_on=False)
+        for axis, image in zip(axes, images, strict=False):
+            axis.imshow(image, cmap="gray", vmin=0, vmax=255)
+        axes[0].set_ylabel(name)
+    for axis, title in zip(grid[0], titles, strict=False):
+        axis.set_title(title)
+    show(figure, caption, dpi=170)
+
+
+def losses(caption: str, history: History) -> None:
+    show(loss_figure(history, ""), caption)
+
+
+def fields(caption: str, drawn: Sequence[np.ndarray]) -> None:
+    """Ridge directions inside the outline, over shading that is darker for wider ridges."""
+    figure, axes = panels(len(drawn), 2.2)
+    for axis, field in zip(axes, drawn, strict=True):
+        outside = field[..., 3] <= 0
+        angle = np.ma.masked_where(outside, angle_of(field))
+        axis.imshow(np.ma.masked_where(outside, field[..., 2]), cmap="Blues", vmin=-1, vmax=2.5)
+        style = {"headlength": 0, "headaxislength": 0, "headwidth": 1, "pivot": "mid", "scale": 34}
+        axis.quiver(np.cos(angle), -np.sin(angle), **style)
+        axis.set_axis_off()
+    show(figure, caption)
+
+
+def modes(caption: str, displacements: Mapping[str, np.ndarray], gain: float = 4) -> None:
+    """Displacement fields over the area of a finger, drawn `gain` times their true length."""
+    figure, axes = panels(len(displacements), 3)
+    on_finger = np.hypot(NODES[..., 0] / 160, NODES[..., 1] / 210) < 1
+    for axis, (title, field) in zip(axes, displacements.items(), strict=True):
+        arrows = np.c_[NODES[on_finger], gain * field[on_finger]].T * MM_PER_PIXEL
+        axis.quiver(*arrows, angles="xy", scale_units="xy", scale=1, color=COLOURS[0])
+        axis.set(title=title, aspect=1, xlabel="mm", xlim=(-11, 11), ylim=(13, -13))
+    show(figure, caption)
+
+
+def histograms(caption: str, groups: Mapping[str, Mapping[str, np.ndarray]]) -> None:
+    """One panel for each measure, with one outline for each of its samples."""
+    figure, axes = panels(len(groups))
+    for axis, (measure, samples) in zip(axes, groups.items(), strict=True):
+        finite = {name: np.asarray(v, float)[np.isfinite(v)] for name, v in samples.items()}
+        pooled = np.concatenate([[0.0], *finite.values()])
+        bins = np.histogram_bin_edges(pooled[1:] if len(pooled) > 1 else pooled, 25)
+        if (pooled % 1 == 0).all():  # whole numbers need bins of a whole width
+            step = max(1, round(bins[1] - bins[0]))
+            bins = np.arange(bins[0] - 0.5, bins[-1] + step, step)
+        for number, (name, values) in enumerate(finite.items()):
+            shares = np.histogram(values, bins)[0] / max(len(values), 1)
+            axis.stairs(
+                shares, bins, label=name, ls=LINES[number % 6], color=COLOURS[number % 6], lw=1.4
+            )
+        axis.set(xlabel=measure, ylabel="share", ymargin=0.35)
+        axis.legend(fontsize=7)
+    show(figure, caption)
+
+
+def curves(caption: str, tables: Mapping[str, pd.DataFrame], x: str, y: str) -> None:
+    """One panel for each table, with one line for each column."""
+    figure, axes = panels(len(tables))
+    for axis, (title, table) in zip(axes, tables.items(), strict=True):
+        for marker, name in zip(MARKERS, table, strict=False):
+            axis.plot(table.index.astype(float), table[name], marker=marker, label=name)
+        axis.set(title=title, xlabel=x, ylabel=y)
+        axis.legend()
+    show(figure, caption)
+
+
+def project(features: np.ndarray, method: str, dimensions: int, seed: int) -> np.ndarray:
+    """`features` in two or three dimensions, by "t-SNE" or "UMAP"."""
+    neighbours = min(30, max(2, len(features) // 4))
+    with warnings.catch_warnings(action="ignore"):
+        if method == "UMAP":
+            from umap import UMAP
+
+            return UMAP(neighbours, dimensions, init="pca", random_state=seed).fit_transform(
+                features
+            )
+        from sklearn.manifold import TSNE
+
+        tsne = TSNE(dimensions, perplexity=neighbours, max_iter=500, random_state=seed)
+        return tsne.fit_transform(features)
+
+
+def scatter(caption: str, maps: Mapping[str, np.ndarray], groups: Sequence[str]) -> None:
+    figure, axes = panels(len(maps), 4)
+    for axis, (title, points) in zip(axes, maps.items(), strict=True):
+        for marker, group in zip(MARKERS, sorted(set(groups)), strict=False):
+            axis.plot(*points[np.array(groups) == group].T, marker, ms=3.5, mfc="none", label=group)
+        axis.set(title=title, xticks=[], yticks=[])
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    show(figure, caption)
+
+
+def scatter_3d(caption: str, points: np.ndarray, groups: Sequence[str]) -> None:
+    """An interactive Plotly figure."""
+    symbols, traces = ("circle", "diamond", "circle-open", "diamond-open"), []
+    for colour, symbol, group in zip(COLOURS, symbols, sorted(set(groups)), strict=False):
+        x, y, z = points[np.array(groups) == group].astype(float).round(2).T.tolist()
+        marker = {"size": 3, "color": colour, "symbol": symbol}
+        traces.append(
+            dict(type="scatter3d", mode="markers", x=x, y=y, z=z, name=group, marker=marker)
+        )  # noqa: C408
+    layout = {"height": 520, "margin": dict.fromkeys("lrtb", 0), "legend": {"orientation": "h"}}
+    figure = {"data": traces, "layout": layout}
+    display({"application/vnd.plotly.v1+json": figure, "text/plain": caption}, raw=True)

@@ -1,0 +1,172 @@
+"""One run of the book: its data, and the stages that later chapters take from earlier ones.
+
+Each is made on first use and kept in the cache, so any chapter can run on its own.
+"""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from IPython.display import Markdown
+
+from spoofkit.book import results
+from spoofkit.data import images, reading
+from spoofkit.data.sets import Print, PrintSet
+from spoofkit.evaluation.detector import Detector, train_detector
+from spoofkit.ridges import analysis
+from spoofkit.ridges.maps import Maps
+from spoofkit.runtime import presets
+from spoofkit.runtime.files import cached, write_text
+from spoofkit.runtime.seeds import digest, stream
+from spoofkit.stages import simulated
+from spoofkit.stages.fitting import fit
+from spoofkit.stages.generator import Generator
+from spoofkit.stages.sensor import fit_sensor
+from spoofkit.stages.writing import generated, model_digest
+
+STAND_IN_MATERIALS = ["live", "simulated-gelatine", "simulated-silicone"]
+RECORDED, RECORDED_TITLE = "livdet2011", "recorded: LivDet 2011 subset"
+
+
+@dataclass(frozen=True)
+class Run:
+    data: str | None = None
+    preset: str = "cpu"
+    sensor: str | None = None
+    ppi: int | None = None
+    seed: int = 0
+    show_real: bool = False
+
+    @cached_property
+    def settings(self) -> presets.Preset:
+        chosen = presets.preset(self.preset)
+        return chosen if self.data else chosen.shortened(chosen.book.stand_in_effort)
+
+    @cached_property
+    def _given(self) -> PrintSet:
+        if self.data:
+            return reading.load(self.data, self.sensor, self.ppi)
+        sizes = self.settings.book
+        return generated(
+            None,
+            "stand-in",
+            sizes.stand_in_fingers,
+            sizes.impressions,
+            STAND_IN_MATERIALS,
+            self.seed,
+        )
+
+    @cached_property
+    def real(self) -> PrintSet:
+        """The user's prints or the stand-in, in training, validation and test splits."""
+        prints = self._given.with_test_split().with_validation_split()
+        if not prints.spoof.any():
+            prints += _simulated_spoofs(prints)
+        for split in ("train", "test"):
+            part = PrintSet(f"its {split} split", prints.where(split=split).prints)
+            part.require("live", "spoof", purpose="The book")
+        return prints
+
+    @property
+    def train(self) -> PrintSet:
+        return self.real.where(split="train")
+
+    @property
+    def validation(self) -> PrintSet:
+        return self.real.where(split="validation")
+
+    @property
+    def test(self) -> PrintSet:
+        return self.real.where(split="test")
+
+    @cached_property
+    def model(self) -> Path:
+        """The folder of the generator fitted to the training split."""
+        key = self.train.digest, asdict(self.settings), self.seed, model_digest(None)
+        return fit(self.real, cached("stages", "models", key), self.settings, self.seed)
+
+    @cached_property
+    def generator(self) -> Generator:
+        return Generator.load(self.model)
+
+    @cached_property
+    def synthetic(self) -> PrintSet:
+        sizes = self.settings.book
+        return generated(
+            self.model, "synthetic", sizes.synthetic_fingers, sizes.impressions, None, self.seed
+        )
+
+    def detector(self, *sources: PrintSet, validation: PrintSet | None = None) -> Detector:
+        return train_detector(sources, self.settings.detector, self.seed, validation)
+
+    @property
+    def side(self) -> str:
+        """What to call the "real" side."""
+        return "real" if self.data else "stand-in"
+
+    @property
+    def may_show(self) -> bool:
+        """Whether pages may show the "real" side's prints, or anything drawn from one."""
+        return self.show_real or not self.data
+
+    def notice(self) -> Markdown:
+        if not self.data:
+            text = (
+                'The "real" side on this page is a **stand-in**: prints from the shipped generator, '
+                "with simulated spoof materials. Only figures marked as recorded come from real prints."
+            )
+        else:
+            shown = "**shown: do not publish this page**" if self.show_real else "not shown"
+            text = f"This page ran on real prints, which are {shown}."
+            if not self._given.spoof.any():
+                text += (
+                    " The set has no spoofs, so its spoofs here are **simulated** from live prints."
+                )
+        return Markdown(f"> {text} Preset: `{self.settings.name}`.")
+
+    @cached_property
+    def key(self) -> str:
+        """Changes with anything but code that can change a figure."""
+        return digest(self.real.digest, asdict(self.settings), self.seed, model_digest(None))
+
+    @property
+    def _tables(self) -> Path:
+        return cached("book", "tables", self.key)
+
+    def report(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
+        """Keep a table for recording, and return it above its recorded counterpart."""
+        write_text(self._tables / f"{name}.json", json.dumps(results.to_json(table)))
+        tables = {f"this run: {self.side}": table}
+        if results.has(RECORDED, name):
+            tables[RECORDED_TITLE] = results.table(RECORDED, name)
+        return pd.concat(tables).round(2)
+
+    def reported(self) -> dict[str, pd.DataFrame]:
+        paths = sorted(self._tables.glob("*.json"))
+        return {path.stem: results.from_json(json.loads(path.read_text())) for path in paths}
+
+
+def _simulated_spoofs(live: PrintSet) -> PrintSet:
+    """For a set with no spoofs: each print in one simulated material, kept in the cache."""
+    background = fit_sensor(Maps(live.where(split="train"))).background
+
+    def spoofed(item: Print) -> Print:
+        rng = stream("simulated", item.content)
+        material = str(rng.choice(STAND_IN_MATERIALS[1:]))
+        path = cached("book", "simulated", live.digest, item.content)
+        image = item.read()
+        image = image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2]
+        if not path.exists():
+            depth = analysis.halve(analysis.depth(analysis.flow(image).mask))
+            scene = images.resize(background, image.shape[::-1])
+            cast = simulated.cast(material, image / np.float32(255), scene, depth, rng)
+            images.write(path, images.to_bytes(cast))
+        frame = images.Frame(image.shape[1], image.shape[0], images.PPI)
+        return replace(
+            item, path=path, label="spoof", material=material, frame=frame, content=path.name
+        )
+
+    return PrintSet(live.name, tuple(map(spoofed, live)))

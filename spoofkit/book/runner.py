@@ -1,0 +1,164 @@
+"""Execute the chapters with papermill, and have MyST build the site from them."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+
+import jupytext
+import nbformat
+import papermill
+import yaml
+from filelock import FileLock
+
+from spoofkit.book import SOURCE, results
+from spoofkit.book.run import Run
+from spoofkit.evaluation.estimate import warn_if_slow
+from spoofkit.runtime.devices import hardware
+from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.files import MARKER, WEIGHTS, cache_root, cached, claim, file_digest, whole
+
+PARTS = ("myst.yml", "references.bib", "index.md", "data_cards", "docs", "results", "theme")
+DETECTORS = 10  # that the chapters train
+SITE_FILES = ".spoofkit-files"
+PROGRAMS = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+
+
+def chapters(source: Path = SOURCE) -> list[Path]:
+    """The chapters' text files, in the order of `myst.yml`."""
+
+    def files(entries: list[dict]) -> list[str]:
+        return [f for e in entries for f in [e.get("file", ""), *files(e.get("children", []))]]
+
+    toc = yaml.safe_load((source / "myst.yml").read_text(encoding="utf-8"))["project"]["toc"]
+    return [(source / name).with_suffix(".py") for name in files(toc) if name.endswith(".ipynb")]
+
+
+def execute(chapter: Path, parameters: dict[str, object], out: Path) -> None:
+    """Run a chapter, with `parameters` if it has a parameters cell."""
+    notebook = jupytext.read(chapter)
+    with tempfile.TemporaryDirectory(dir=cache_root()) as folder:
+        plain, done = Path(folder, "chapter.ipynb"), Path(folder, "done.ipynb")
+        nbformat.write(notebook, plain)
+        try:
+            papermill.execute_notebook(
+                plain,
+                done,
+                parameters if _takes_parameters(chapter) else {},
+                progress_bar=sys.stderr.isatty(),
+                request_save_on_cell_execute=False,
+                cwd=folder,
+                stderr_file=sys.stderr,
+            )
+        except papermill.PapermillExecutionError as error:
+            raise SpoofkitError(f"{chapter.name} failed:\n{error}") from None
+        with whole(out) as scratch:
+            shutil.copyfile(done, scratch)
+
+
+def _takes_parameters(chapter: Path) -> bool:
+    return any(
+        "parameters" in cell.metadata.get("tags", []) for cell in jupytext.read(chapter).cells
+    )
+
+
+def _executed(chapter: Path, run: Run) -> Path:
+    inputs = [chapter, *sorted(WEIGHTS.glob("*.safetensors")), *sorted(results.FOLDER.glob("*.*"))]
+    path = cached("book", "chapters", run.key, run.side, run.show_real, file_digest(*inputs))
+    if not path.exists():
+        print(f"Running {chapter.stem}", flush=True)
+        execute(chapter, asdict(run), path)
+    return path
+
+
+def _publishable(executed: Path, machine: str) -> nbformat.NotebookNode:
+    """Without the parameters, progress bars and warnings, which can hold paths and file names."""
+    notebook = nbformat.read(executed, 4)
+    seconds = notebook.metadata.pop("papermill")["duration"]
+    notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata["tags"]]
+    for cell in notebook.cells:
+        cell.metadata = {"tags": cell.metadata["tags"]}
+        if cell.cell_type == "code":
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+    footer = (
+        f"---\n\n*This page ran in {seconds:.0f} s, apart from any work already in the cache, with "
+        f"spoofkit {version('spoofkit')} and PyTorch {version('torch')}, on {machine}.*"
+    )
+    notebook.cells.append(nbformat.v4.new_markdown_cell(footer))
+    return notebook
+
+
+def render(project: Path) -> Path:
+    """Build the MyST project in `project`. A broken reference or citation is an error."""
+    done = subprocess.run(
+        [shutil.which("myst", path=PROGRAMS) or "myst", "build", "--html", "--strict", "--ci"],
+        cwd=project,
+        env=os.environ | {"PATH": PROGRAMS},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    if done.returncode or not (project / "_build/html/index.html").exists():
+        raise SpoofkitError(f"MyST could not build the site:\n{done.stdout}")
+    return project / "_build/html"
+
+
+def _publish(site: Path, out: Path) -> None:
+    """Replace the files of an earlier site, and no others."""
+    listing = out / SITE_FILES
+    names = sorted(p.relative_to(site).as_posix() for p in site.rglob("*") if p.is_file())
+    earlier = set(listing.read_text().splitlines()) if listing.exists() else set()
+    if taken := [name for name in names if name not in earlier and (out / name).exists()]:
+        raise SpoofkitError(
+            f"The site would overwrite {out / taken[0]}, which spoofkit did not make."
+        )
+    listing.write_text("\n".join(sorted({*earlier, *names})))
+    for path in out.rglob("*"):
+        if path.relative_to(out).as_posix() in earlier - {*names, MARKER}:
+            path.unlink()
+    shutil.copytree(site, out, dirs_exist_ok=True)
+    listing.write_text("\n".join(names))
+
+
+def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path:
+    """Write the site and return its folder. With `record`, write the figures there as well."""
+    if not shutil.which("node", path=PROGRAMS):
+        raise SpoofkitError(
+            "Building the site needs Node.js 20 or later, with npm: see nodejs.org."
+        )
+    if run.show_real and out:
+        raise SpoofkitError("A site that shows real prints stays in the private cache. Drop --out.")
+    if record and not run.data:
+        raise SpoofkitError("Only results on real data are recorded. Give --data.")
+    out = cache_root() / "site-with-real-prints" if run.show_real else out or Path("_build/html")
+    start, commit = time.monotonic(), results.commit()
+    with claim(out, "site"), FileLock(cache_root() / f"{run.key}.lock"):
+        warn_if_slow(run.real, run.settings, generator=True, detectors=DETECTORS, say=print)
+        done = {c: _executed(c, run) for c in chapters() if _takes_parameters(c)}
+        if record:
+            results.record(
+                record / f"{run.real.name}.json",
+                run.reported(),
+                data=run.real.name,
+                command=f"make results DATA=<{run.real.name}> PRESET={run.preset}",
+                commit=commit,
+                seed=run.seed,
+                minutes=round((time.monotonic() - start) / 60, 1),
+            )
+        with tempfile.TemporaryDirectory(dir=cache_root()) as folder:
+            project, machine = Path(folder), hardware()
+            for part in PARTS:
+                copy = shutil.copytree if (SOURCE / part).is_dir() else shutil.copy
+                copy(SOURCE / part, project / part)
+            (project / "notebooks").mkdir()
+            for chapter in chapters():
+                notebook = _publishable(done.get(chapter) or _executed(chapter, run), machine)
+                nbformat.write(notebook, project / "notebooks" / f"{chapter.stem}.ipynb")
+            _publish(render(project), out)
+    return out
