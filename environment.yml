@@ -6,36 +6,38 @@ channels:
 dependencies:
   - python=3.11
   - pytorch=2.13
-  - torchvision
-  - timm
-  - lightning
-  - tensorboard
-  - numpy
-  - scipy
-  - pandas
-  - pillow
-  - scikit-learn
-  - umap-learn
-  - matplotlib-base
-  - plotly
-  - safetensors
-  - pydantic
-  - typer
-  - tqdm
-  - filelock
-  - jupyterlab
-  - ipywidgets
-  - jupytext
-  - papermill
-  - nbval
-  - pytest
-  - hypothesis
-  - ruff
-  - mypy
+  - torchvision=0.28
+  - pytorch-lightning=2.6
+  - tensorboard=2.20
+  - numpy=2.4
+  - scipy=1.17
+  - pandas=3.0
+  - pillow=12
+  - scikit-image=0.26
+  - scikit-learn=1.9
+  - umap-learn=0.5
+  - joblib=1
+  - matplotlib-base=3.11
+  - plotly=7
+  - safetensors=0.8
+  - typer=0.27
+  - tqdm=4
+  - filelock=4
+  - platformdirs=4
+  - py-cpuinfo=9
+  - jupyterlab=4.6
+  - ipywidgets=8
+  - jupytext=1.19
+  - papermill=2.7
+  - nbval=0.11
+  - pytest=9
+  - hypothesis=6
+  - ruff=0.16
+  - mypy=2.3
   - nodejs=22
   - pip
   - pip:
-      - nbis-py==0.1.3
       - mystmd==1.11.0
-      - wsq
-      - opencv-python-headless
+      - nbis-py==0.1.3
+      - opencv-python-headless==5.1.*
+      - wsq==0.9

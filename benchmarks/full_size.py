@@ -31,7 +31,7 @@ def main(data: Path) -> None:
         start = time.perf_counter()
         terms = trainer.advance()
         seconds = time.perf_counter() - start
-        assert trainer.finite(terms) and not all(map(torch.equal, saved, network.parameters()))
+        assert trainer.sound(terms, []) and not all(map(torch.equal, saved, network.parameters()))
         rows[name] = {
             "million parameters": sum(weights.numel() for weights in saved) / 1e6,
             "step reached after resuming": trainer.task.step,

@@ -137,7 +137,7 @@ def embedding(reserved: PrintSet) -> pd.DataFrame:
     for name in sorted({item.sensor for item in reserved}):
         prints = reserved.where(sensor=name)
         vectors, templates = Embedding.load()(prints), nbis.templates(prints)
-        a, b = np.triu_indices(len(prints), 1)
+        a, b = (side.tolist() for side in np.triu_indices(len(prints), 1))
         same = np.array([prints[i].finger == prints[j].finger for i, j in zip(a, b, strict=True)])
         if same.any():
             scores = {

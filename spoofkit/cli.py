@@ -194,7 +194,9 @@ def book(
         raise SpoofkitError(
             f"The book needs {error.name}: install spoofkit's `book` extra."
         ) from None
-    run = Run(data and str(data.resolve()), preset, sensor, ppi, seed, show_real)
+    run = Run(
+        str(data.expanduser().resolve()) if data else None, preset, sensor, ppi, seed, show_real
+    )
     print(f"Wrote {build(run, out, record) / 'index.html'}")
 
 

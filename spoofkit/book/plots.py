@@ -76,8 +76,15 @@ def fields(caption: str, drawn: Sequence[np.ndarray]) -> None:
         outside = field[..., 3] <= 0
         angle = np.ma.masked_where(outside, angle_of(field))
         axis.imshow(np.ma.masked_where(outside, field[..., 2]), cmap="Blues", vmin=-1, vmax=2.5)
-        style = {"headlength": 0, "headaxislength": 0, "headwidth": 1, "pivot": "mid", "scale": 34}
-        axis.quiver(np.cos(angle), -np.sin(angle), **style)
+        axis.quiver(
+            np.cos(angle),
+            -np.sin(angle),
+            headlength=0,
+            headaxislength=0,
+            headwidth=1,
+            pivot="mid",
+            scale=34,
+        )
         axis.set_axis_off()
     show(figure, caption)
 
@@ -156,9 +163,8 @@ def scatter_3d(caption: str, points: np.ndarray, groups: Sequence[str]) -> None:
     for colour, symbol, group in zip(COLOURS, symbols, sorted(set(groups)), strict=False):
         x, y, z = points[np.array(groups) == group].astype(float).round(2).T.tolist()
         marker = {"size": 3, "color": colour, "symbol": symbol}
-        traces.append(
-            dict(type="scatter3d", mode="markers", x=x, y=y, z=z, name=group, marker=marker)
-        )  # noqa: C408
+        trace = {"type": "scatter3d", "mode": "markers", "name": group, "marker": marker}
+        traces.append(trace | {"x": x, "y": y, "z": z})
     layout = {"height": 520, "margin": dict.fromkeys("lrtb", 0), "legend": {"orientation": "h"}}
     figure = {"data": traces, "layout": layout}
     display({"application/vnd.plotly.v1+json": figure, "text/plain": caption}, raw=True)

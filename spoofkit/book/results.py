@@ -14,6 +14,7 @@ from spoofkit.runtime.files import write_text
 
 FORMAT = 1
 FOLDER = SOURCE / "results"
+pd.set_option("display.max_colwidth", None, "display.max_columns", None)
 
 
 def to_json(table: pd.DataFrame) -> dict[str, Any]:

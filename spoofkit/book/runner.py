@@ -67,7 +67,7 @@ def _takes_parameters(chapter: Path) -> bool:
     )
 
 
-def _executed(chapter: Path, run: Run) -> Path:
+def executed(chapter: Path, run: Run) -> Path:
     inputs = [chapter, *sorted(WEIGHTS.glob("*.safetensors")), *sorted(results.FOLDER.glob("*.*"))]
     path = cached("book", "chapters", run.key, run.side, run.show_real, file_digest(*inputs))
     if not path.exists():
@@ -76,9 +76,9 @@ def _executed(chapter: Path, run: Run) -> Path:
     return path
 
 
-def _publishable(executed: Path, machine: str) -> nbformat.NotebookNode:
+def publishable(path: Path, machine: str) -> nbformat.NotebookNode:
     """Without the parameters, progress bars and warnings, which can hold paths and file names."""
-    notebook = nbformat.read(executed, 4)
+    notebook = nbformat.read(path, 4)
     seconds = notebook.metadata.pop("papermill")["duration"]
     notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata["tags"]]
     for cell in notebook.cells:
@@ -140,7 +140,7 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
     start, commit = time.monotonic(), results.commit()
     with claim(out, "site"), FileLock(cache_root() / f"{run.key}.lock"):
         warn_if_slow(run.real, run.settings, generator=True, detectors=DETECTORS, say=print)
-        done = {c: _executed(c, run) for c in chapters() if _takes_parameters(c)}
+        done = {c: executed(c, run) for c in chapters() if _takes_parameters(c)}
         if record:
             results.record(
                 record / f"{run.real.name}.json",
@@ -158,7 +158,7 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
                 copy(SOURCE / part, project / part)
             (project / "notebooks").mkdir()
             for chapter in chapters():
-                notebook = _publishable(done.get(chapter) or _executed(chapter, run), machine)
+                notebook = publishable(done.get(chapter) or executed(chapter, run), machine)
                 nbformat.write(notebook, project / "notebooks" / f"{chapter.stem}.ipynb")
             _publish(render(project), out)
     return out

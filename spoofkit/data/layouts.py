@@ -90,7 +90,7 @@ def _folder_facts(name: str) -> dict[str, str]:
 def root_facts(root: Path) -> dict[str, str]:
     """What the root says of its images, as when it is `Training/BiometrikaTrain/Live`."""
     words = {word(token) for token in re.split(r"[\W_]+", root.name)} | {word(root.name)}
-    facts = {"sensor": sensor for sensor in sorted(words & SENSORS.keys())}
+    facts = {"sensor": min(words & SENSORS.keys())} if words & SENSORS.keys() else {}
     folders = list(reversed(root.parts))
     inside_class = label_of(root.parent.name) == "spoof" and not _folder_facts(root.name)
     if inside_class or len(words & MATERIALS) == 1:
@@ -134,8 +134,8 @@ def _identity(relative: PurePath, facts: dict[str, str], folders: list[str]) -> 
     match = next(filter(None, (pattern.fullmatch(relative.stem) for pattern in NAMES)), None)
     if match is None:
         if re.fullmatch(r"\d+s", relative.stem) and folders:  # LivDet 2009: 0s.tif and 2s.tif
-            subject, *finger = re.split(r"[_/]", "/".join(folders))
-            return {"subject": subject, "finger": "_".join([subject, *finger[:1]])}
+            subject, *rest = re.split(r"[_/]", "/".join(folders))
+            return {"subject": subject, "finger": "_".join([subject, *rest[:1]])}
         return {}
     found = match.groupdict()
     subject = facts.get("subject") or (found.get("subject") or "").strip("_").lower()

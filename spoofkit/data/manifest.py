@@ -1,7 +1,6 @@
 """CSV files: manifests as people and spreadsheets save them, and tables that stay text."""
 
 import csv
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 

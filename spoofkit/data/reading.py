@@ -105,7 +105,7 @@ def examine(prints: PrintSet, stated: dict[Path, int], ppi: int | None) -> Print
         frame = images.Frame(width, height, resolution)
         if min(frame.working_size) < images.SMALLEST_SIDE:
             return replace(item, problem=f"too small: under {images.SMALLEST_SIDE} px at 500 ppi")
-        return replace(item, frame=frame, content=hashlib.sha256(pixels).hexdigest()[:24])
+        return replace(item, frame=frame, content=hashlib.sha256(pixels.data).hexdigest()[:24])
 
     return PrintSet(prints.name, tuple(in_threads(opened, prints.prints, "reading")))
 

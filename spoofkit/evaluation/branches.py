@@ -120,7 +120,9 @@ class BranchTask(Task):
     def batch(self, rng: np.random.Generator) -> Batch:
         small = self.name == "whole" and not self.paper
         labels = np.arange(self.schedule.batch // (2 if small else 1)) % 2
-        sources = (self.pools[k][n // 2 % len(self.pools[k])] for n, k in enumerate(labels))
+        sources = (
+            self.pools[k][n // 2 % len(self.pools[k])] for n, k in enumerate(labels.tolist())
+        )
         views = [pool.draw(self.name, self.schedule.design, rng) for pool in sources]
         return {"image": to_tensor(views), "spoof": torch.from_numpy(labels).float()}
 

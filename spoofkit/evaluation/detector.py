@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import torch
 
@@ -66,7 +65,7 @@ class Detector:
         return self.judge(prints)[[*WEIGHTS, "score"]].astype(float).fillna(1.0)
 
     def save(self, folder: Path) -> None:
-        tensors = {}
+        tensors: dict[str, torch.Tensor] = {}
         for name, network in self.networks.items():
             tensors |= storage.prefixed(f"{name}.", network.state_dict())
         about = {name: getattr(self, name) for name in ("sensor", "threshold", "history")}

@@ -18,7 +18,9 @@ def tdr_at_fdr(live: np.ndarray, spoof: np.ndarray, fdr: float = 0.002) -> float
 def error_curve(live: np.ndarray, spoof: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every distinct threshold, with BPCER (live rejected) and APCER (spoofs missed) at each."""
     thresholds = np.r_[-np.inf, np.unique(np.r_[live, spoof])]
-    passed = [np.searchsorted(np.sort(s), thresholds, "right") / len(s) for s in (live, spoof)]
+    passed = np.array(
+        [np.sort(s).searchsorted(thresholds, "right") / len(s) for s in (live, spoof)]
+    )
     return thresholds, 1 - passed[0], passed[1]
 
 

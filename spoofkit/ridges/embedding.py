@@ -106,7 +106,7 @@ class EmbeddingTask(Task):
 
 
 def _disturbed(view: np.ndarray, zoom: float, rng: np.random.Generator) -> np.ndarray:
-    matrix = cv2.getRotationMatrix2D((128, 128), rng.uniform(-15, 15), zoom)
+    matrix = np.array(cv2.getRotationMatrix2D((128, 128), rng.uniform(-15, 15), zoom), float)
     matrix[:, :2] += rng.normal(0, 0.015, (2, 2))
     matrix[:, 2] += rng.uniform(-14, 14, 2) - (256 - VIEW) / 2
     moved = cv2.warpAffine(view, matrix, (VIEW, VIEW), None, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)

@@ -84,7 +84,7 @@ def extract(image: np.ndarray, quality: bool = False) -> Template:
 
 def template(image: np.ndarray, quality: bool = False) -> Template:
     """`extract`, cached by the image's content."""
-    content = hashlib.sha256(np.ascontiguousarray(image)).hexdigest()
+    content = hashlib.sha256(image.tobytes()).hexdigest()
     paths = {q: cached("ridges", "templates", content, image.shape, q) for q in (True, quality)}
     if path := next((path for path in paths.values() if path.exists()), None):
         with np.load(path) as stored:

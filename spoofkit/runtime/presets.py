@@ -69,7 +69,7 @@ def _paper_texture(width: int, steps: int, batch: int, material_steps: int) -> T
 
 
 _TINY = Sizes(stand_in_fingers=10, synthetic_fingers=4, impressions=2, pairs=30, stand_in_effort=1)
-_SMALL = Sizes(40, 120, impressions=3, pairs=6000, stand_in_effort=0.2)
+_SMALL = Sizes(50, 120, impressions=3, pairs=6000, stand_in_effort=0.2)
 PRESETS = {
     preset.name: preset
     for preset in (

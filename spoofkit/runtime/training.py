@@ -35,6 +35,7 @@ class Phase:
     losses: Callable[[Batch], Losses]
     rate: float
     betas: tuple[float, float] = (0.9, 0.999)
+    clip: float = np.inf  # the largest gradient norm
 
 
 class Task(nn.Module):
@@ -106,7 +107,8 @@ class Trainer:
 
     def advance(self) -> dict[str, float]:
         """One step of every phase. Its randomness depends on the seed, step and process alone."""
-        task, fabric, terms = self.task, engine(), {}
+        task, fabric = self.task, engine()
+        terms: dict[str, float] = {}
         names = (self.seed, "step", task.step, fabric.global_rank)
         with torch_stream(*names):
             batch = fabric.to_device(task.batch(stream(*names)))
@@ -120,6 +122,7 @@ class Trainer:
                 )
                 losses = objective(batch)
                 fabric.backward(losses[phase.name])
+                nn.utils.clip_grad_norm_(phase.network.parameters(), phase.clip)
                 optimiser.step()
                 optimiser.zero_grad()
                 terms |= {name: value.item() for name, value in losses.items()}
@@ -146,11 +149,12 @@ class Trainer:
             optimiser.load_state_dict(state)
         return list(about["history"])
 
-    def finite(self, terms: dict[str, float]) -> bool:
-        """Whether the losses and the weights are numbers, in every process."""
+    def sound(self, terms: dict[str, float], history: History) -> bool:
+        """Whether the weights are numbers and no loss has exploded, in every process."""
         sums = [value.detach().sum().item() for value in self.task.parameters()]
-        broken = torch.tensor(float(not np.isfinite([*terms.values(), *sums]).all()))
-        return bool(engine().all_reduce(broken) == 0)
+        usual = {k: np.median([row[k] for row in history]) if history else np.inf for k in terms}
+        sound = np.isfinite(sums).all() and all(terms[k] < 25 * max(usual[k], 1) for k in terms)
+        return bool(engine().all_reduce(torch.tensor(float(not sound))) == 0)
 
 
 def train(task: Task, steps: int, folder: Path, seed: int = 0, label: str = "training") -> History:
@@ -169,7 +173,7 @@ def train(task: Task, steps: int, folder: Path, seed: int = 0, label: str = "tra
             if task.step % every and task.step < steps:
                 continue
             terms = {name: float(np.mean([row[name] for row in recent])) for name in recent[0]}
-            if not trainer.finite(terms):
+            if not trainer.sound(terms, history):
                 raise SpoofkitError(
                     f"The {label} diverged by step {task.step}. "
                     f"Its last good checkpoint, if it reached one, is in {folder}."

@@ -1,6 +1,7 @@
 """The game of equations 1, 3 and 7, shared by the master print GAN and the renderer."""
 
 import copy
+import math
 from collections.abc import Callable
 
 import torch
@@ -63,10 +64,12 @@ class Adversarial(Task):
         return {"discriminator": loss}
 
     def phases(self) -> list[Phase]:
-        return [
-            Phase("generator", self.generator, self.generator_losses, self.rates[0], self.betas),
-            Phase("discriminator", self.critic, self.critic_losses, self.rates[1], self.betas),
-        ]
+        clip = math.inf if self.rates == PAPER_RATES else 10.0
+        turns = (
+            ("generator", self.generator, self.generator_losses, self.rates[0]),
+            ("discriminator", self.critic, self.critic_losses, self.rates[1]),
+        )
+        return [Phase(*turn, self.betas, clip) for turn in turns]
 
     def rate_factor(self, done: float) -> float:
         return 1.0 if self.rates == PAPER_RATES else super().rate_factor(done)

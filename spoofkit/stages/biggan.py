@@ -35,8 +35,8 @@ class Attention(nn.Module):
         query, key, value = (m.flatten(2).transpose(1, 2) for m in maps)
         # Equal head sizes select PyTorch's fused kernel; the zeros change no product.
         query, key = (F.pad(m, (0, value.shape[2] - m.shape[2])) for m in (query, key))
-        heads = (m[:, None].contiguous() for m in (query, key, value))
-        mixed = F.scaled_dot_product_attention(*heads, scale=1.0)[:, 0]  # type: ignore[arg-type]
+        query, key, value = (m[:, None].contiguous() for m in (query, key, value))
+        mixed = F.scaled_dot_product_attention(query, key, value, scale=1.0)[:, 0]
         return x + self.gain * self.out(mixed.transpose(1, 2).unflatten(2, x.shape[2:]))
 
 

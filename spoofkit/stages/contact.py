@@ -38,7 +38,8 @@ def describe(contact: np.ndarray, depth: np.ndarray) -> np.ndarray:
     rest = (logit - level - fades @ slopes).astype(np.float32)
     middle, wide = (blur_within(rest, inside.astype(np.float32), s) for s in SCALES[1:])
     spreads = np.array([band[inside].std() for band in (rest - middle, middle - wide, wide)]) + 1e-3
-    spreads *= (rest[inside].std() + 1e-3) / np.linalg.norm(spreads)
+    # The bands overlap but are sampled independently, so the widest takes up the difference.
+    spreads[2] = np.sqrt(max(rest[inside].var() - (spreads[:2] ** 2).sum(), spreads[2] ** 2))
     return np.array([level, np.log(16 * inside.sum()), *slopes, *np.log(spreads)])
 
 

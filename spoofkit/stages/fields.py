@@ -50,8 +50,7 @@ def upright(mask: np.ndarray) -> np.ndarray:
     lean = np.degrees(np.arctan2(2 * m["mu11"], m["mu02"] - m["mu20"]) / 2)
     elongated = np.hypot(2 * m["mu11"], m["mu02"] - m["mu20"]) > 0.15 * (m["mu02"] + m["mu20"])
     matrix = cv2.getRotationMatrix2D(centre, -lean if elongated and abs(lean) < 45 else 0, 1)
-    matrix[:, 2] += CANVAS / 2 - np.array(centre)
-    return matrix
+    return np.c_[matrix[:, :2], matrix[:, 2] + CANVAS / 2 - np.array(centre)]
 
 
 def measure(image: np.ndarray) -> np.ndarray | None:

@@ -73,11 +73,10 @@ class Impression:
     def skin(self) -> np.ndarray:
         """Depth inside the finger's outline, at 250 ppi. It falls away at the master's edge."""
         depth = self._coarse(self.finger.master.depth, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
-        offset = np.abs(self.sources - CANVAS / 2)
-        margin = CANVAS / 2 - np.maximum(offset[..., 0], offset[..., 1])
-        return np.where(
-            margin > 0, depth - np.maximum(24 - margin, 0) ** 2 / 8, np.float32(OFF_CANVAS)
-        )
+        squares = np.square(self.sources - CANVAS / 2)
+        margin = CANVAS / 2 - np.sqrt(np.hypot(squares[..., 0], squares[..., 1]))  # round corners
+        falling = depth - np.maximum(40 - margin, 0) ** 2 / 24
+        return np.where(margin > 0, falling, np.float32(OFF_CANVAS))
 
     @cached_property
     def noise(self) -> np.ndarray:

@@ -68,7 +68,7 @@ class MasterModel:
         batches = (self.output(rng.standard_normal((4, LATENT))) for _ in range(MOST_DRAWS // 4))
         for drawn in chain.from_iterable(batches):
             found = patterns.classify(drawn[..., :2], drawn[..., 3] > 0.05)
-            if pattern in (None, found):
+            if pattern is None or (found == pattern and _plausible(drawn)):
                 break
         return fields.grow(drawn, rng), found
 
@@ -103,6 +103,21 @@ class MasterModel:
         return cls(
             network.eval(), schedule, about["history"], about["period"], tuple(about["log_area"])
         )
+
+
+def _plausible(field: np.ndarray) -> bool:
+    """Whether cores lie together near the middle, deltas below them, and ridges arch over the tip."""
+    cores, deltas = patterns.singularities(field[..., :2], field[..., 3] > -0.15)
+    middle = (fields.FIELD - 1) / 2 * (1 + 1j)
+    top = cores.imag.min() if len(cores) else middle.imag
+    tip = field[: int(top) - 3, 12:20]
+    return bool(
+        len(deltas) <= len(cores) <= 2
+        and (np.abs(cores - middle) < 8).all()
+        and np.ptp(cores.real if len(cores) else [0]) < 4
+        and (deltas.imag > top).all()
+        and (tip[..., 0] * (tip[..., 3] > 0)).sum() > 0.3 * (tip[..., 3] > 0).sum()
+    )
 
 
 def _log_area(master: MasterPrint) -> float:

@@ -43,30 +43,28 @@ def _mapping(inputs: int, outputs: int, layers: int) -> nn.Sequential:
 class StyledConv(nn.Module):
     """Convolution, then normalisation with γ and β from the texture vector.
 
-    It divides by each channel's running size, not by one image's own statistics as the paper
-    does. So patches and whole prints render alike, and one image needs only the convolution.
+    It uses batch statistics, not one image's own as the paper does. So patches and whole prints
+    render alike, and for one image the whole layer folds into the convolution.
     """
-
-    size: Tensor
 
     def __init__(self, inputs: int, outputs: int, vector: int) -> None:
         super().__init__()
         self.weight = _conv(inputs, outputs).weight
+        self.norm = nn.BatchNorm2d(outputs, eps=1e-3, momentum=0.02, affine=False)
         self.affine = nn.Linear(vector, 2 * outputs)
         nn.init.normal_(self.affine.weight, std=0.1 / vector**0.5)
-        self.register_buffer("size", torch.ones(outputs))
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        gamma, beta = self.affine(style).float().chunk(2, 1)
-        gamma = (1 + gamma) / self.size.clone()
-        if len(x) == 1 and not self.training:
-            y = F.conv2d(x, self.weight * gamma.view(-1, 1, 1, 1), beta[0], padding=1)
+        gamma, beta = self.affine(style).float().tanh().chunk(2, 1)
+        mean, variance = self.norm.running_mean, self.norm.running_var
+        if len(x) == 1 and not self.training and mean is not None and variance is not None:
+            scale = (1 + gamma[0]) * (variance + self.norm.eps).rsqrt()
+            y = F.conv2d(
+                x, self.weight * scale.view(-1, 1, 1, 1), beta[0] - scale * mean, padding=1
+            )
             return F.leaky_relu_(y, 0.2)
-        y = F.conv2d(x, self.weight, padding=1)
-        if self.training:
-            seen = y.detach()[:, :, ::4, ::4].float().square().mean((0, 2, 3)).sqrt()
-            self.size.lerp_(seen + 1e-3, 0.01)
-        gamma, beta = (part.to(y.dtype)[..., None, None] for part in (gamma, beta))
+        y = self.norm(F.conv2d(x, self.weight, padding=1))
+        gamma, beta = (part.to(y.dtype)[..., None, None] for part in (1 + gamma, beta))
         return F.leaky_relu(torch.addcmul(beta, y, gamma), 0.2)
 
 
@@ -152,7 +150,7 @@ class StyleEncoder(nn.Module):
         """`patches` has one channel for each patch of a print."""
         single = 4 * (patches - patches.mean((2, 3), keepdim=True)).flatten(0, 1)[:, None]
         features = self.body(single).mean((2, 3)).unflatten(0, patches.shape[:2]).mean(1)
-        return 3 * torch.tanh(self.head(features).float())
+        return self.head(features).float()
 
 
 class PatchCritic(nn.Module):

@@ -24,7 +24,7 @@ class Examples:
 
     def __init__(self, found: maps.Maps, sensor: Sensor) -> None:
         self.prints, self.sensor = found.prints, sensor
-        scene = hashlib.sha256(sensor.background).hexdigest()
+        scene = hashlib.sha256(sensor.background.tobytes()).hexdigest()
 
         def prepare(number: int) -> tuple[Path, np.ndarray]:
             path = cached("stages", "examples", found.paths[number].name, scene)

@@ -31,6 +31,7 @@ from spoofkit.stages.texture import renderer
 from spoofkit.stages.texture_examples import Examples
 
 PATCH, BORDER, STYLE_PATCH = 96, 8, 64  # pixels at 500 ppi; the border is drawn but not judged
+OVERSHOOT = 0.3  # how far past black and white a renderer may draw before clipping
 
 
 def ridge_loss(binariser: Binariser, image: Tensor, given: Tensor) -> Tensor:
@@ -56,7 +57,7 @@ def spectrum_loss(fake: Tensor, real: Tensor) -> Tensor:
         spectrum = torch.fft.rfft2(
             (image - image.mean((2, 3), True)) * taper * taper[:, None], norm="ortho"
         )
-        return (F.avg_pool2d(spectrum.real**2 + spectrum.imag**2, 8, ceil_mode=True) + 2e-6).log()
+        return (F.avg_pool2d(spectrum.real**2 + spectrum.imag**2, 8, ceil_mode=True) + 1e-5).log()
 
     return F.l1_loss(power(fake), power(real))
 
@@ -70,7 +71,7 @@ def moments_loss(fake: list[Tensor], real: list[Tensor]) -> Tensor:
 
 def saturate(image: Tensor) -> Tensor:
     """Clip to 0 and 1, as a sensor does, and let a little gradient through the clipped part."""
-    leak = 0.2 * (image - image.clamp(0, 1))
+    leak = 0.2 * (image.clamp(-OVERSHOOT, 1 + OVERSHOOT) - image.clamp(0, 1))
     return image.clamp(0, 1) + leak - leak.detach()
 
 
@@ -98,7 +99,7 @@ class TextureTask(Adversarial):
         else:
             generator["encoder"] = StyleEncoder()
             patch_critic = PatchCritic(schedule.width, len(materials))
-            super().__init__(generator, patch_critic, (6e-4, 8e-4), (0.0, 0.99), penalty=0.02)
+            super().__init__(generator, patch_critic, (4e-4, 8e-4), (0.0, 0.99), penalty=0.02)
         self.examples, self.materials, self.schedule = examples, materials, schedule
         self.numbers = [examples.numbers(material) for material in materials]
         self.binariser, self.embedder = binariser, embedder
@@ -134,17 +135,18 @@ class TextureTask(Adversarial):
     def judged(self, x: Tensor, border: int) -> Tensor:
         return x if self.paper else x[..., border:-border, border:-border]
 
-    def drawn(self, networks: nn.Module, batch: Batch) -> Tensor:
+    def drawn(self, networks: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The images, and the texture vectors that they were drawn with."""
         style = batch["style"]
         if not self.paper:
             style = networks.get_submodule("encoder")(style)
             style = style + 0.15 * torch.randn_like(style)  # so that nearby vectors look alike
         image = networks.get_submodule("renderer")(batch["given"], style, batch["noise"])
-        return self.judged(image, BORDER)
+        return self.judged(image, BORDER), style
 
     def generator_losses(self, batch: Batch) -> Losses:
         """Equation 6."""
-        raw, real = self.drawn(self.generator, batch), batch["real"]
+        (raw, style), real = self.drawn(self.generator, batch), batch["real"]
         fake, given = saturate(raw), self.judged(batch["given"], BORDER // 2)
         self.fake = fake.detach()
         terms = {"ridge": ridge_loss(self.binariser, fake, given)}
@@ -155,11 +157,14 @@ class TextureTask(Adversarial):
         if isinstance(self.critic, PatchCritic):
             made, wanted = (self.critic.features(image, given) for image in (fake, real))
             terms["adversarial"] = generator_loss(self.critic.score(made, batch["label"]))
-            shade = local_mean(fake - real, 4).abs().mean() + F.relu((raw - 0.5).abs() - 1).mean()
+            shade = (
+                local_mean(fake - real, 4).abs().mean()
+                + F.relu((raw - 0.5).abs() - 0.5 - OVERSHOOT).mean()
+            )
             terms["texture"] = (
                 spectrum_loss(fake, real) + 2 * moments_loss(made, wanted) + 10 * shade
             )
-            total = total + terms["texture"]
+            total = total + terms["texture"] + 0.03 * style.square().mean()
         else:
             terms["adversarial"] = generator_loss(self.judge(batch)(fake))
         return {"generator": total + terms["adversarial"]} | terms
@@ -178,7 +183,9 @@ class TextureTask(Adversarial):
         rings = np.cos(2 * np.pi / 9.3 * np.hypot(*(np.indices((side, side)) - side / 2)))
         corners = F.pixel_unshuffle(to_tensor([np.clip(2 * rings, -1, 1)]), 2).to(device)
         batch["given"][:, RIDGES] = corners * (batch["given"][:, [DEPTH]] > 0)
-        return to_bytes(np.hstack(list(self.drawn(self.average.eval(), batch)[:, 0].cpu().numpy())))
+        return to_bytes(
+            np.hstack(list(self.drawn(self.average.eval(), batch)[0][:, 0].cpu().numpy()))
+        )
 
 
 def style_patches(layers: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,0 +1,44 @@
+# make book [DATA=path] [PRESET=name] [SENSOR=name] [PPI=number], make test, make lab
+BIN := .venv/bin
+READY := .venv/.ready
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+PYTHON ?= python3
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+# The user's values reach the shell as variables, so that no character in a path is ever run.
+unexport DATA PRESET SENSOR PPI
+export BOOK_DATA := $(value DATA)
+export BOOK_PRESET := $(value PRESET)
+export BOOK_SENSOR := $(value SENSOR)
+export BOOK_PPI := $(value PPI)
+BOOK := $(BIN)/spoofkit book $${BOOK_DATA:+"--data=$$BOOK_DATA"} $${BOOK_PRESET:+"--preset=$$BOOK_PRESET"} \
+	$${BOOK_SENSOR:+"--sensor=$$BOOK_SENSOR"} $${BOOK_PPI:+"--ppi=$$BOOK_PPI"}
+
+.PHONY: book test lab results
+
+book: $(READY)
+	@$(BOOK)
+
+results: $(READY)
+	@$(BOOK) --record results
+
+test: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+lab: $(READY)
+	$(BIN)/jupytext --quiet --sync notebooks/*.py
+	$(BIN)/jupyter lab notebooks
+
+$(READY): environment.yml pyproject.toml
+ifneq ($(CONDA),)
+	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file environment.yml
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+else
+	@command -v node >/dev/null || { echo "The book needs Node.js 20 or later, with npm. Install it from nodejs.org, or install micromamba, which brings its own."; exit 1; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet torch==2.14.1 torchvision==0.29.1 --editable ".[test]"
+endif
+	@touch $@

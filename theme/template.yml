@@ -1,0 +1,6 @@
+jtex: v1
+kind: site
+title: spoofkit's offline theme
+files: [template.yml, render.py, nodes.py, page.html, style.css]
+build:
+  render: python render.py
