@@ -1,8 +1,8 @@
 """Where, and how firmly, skin touches the glass: measured on real prints, sampled for new ones.
 
-A contact map is the local mean darkness, at 250 ppi. Its logit is modelled as a level, a fade
-towards the outline, and random fields at three scales. `describe` gives those numbers for a
-real print, and `sample` draws a new map from them.
+A contact map is the local mean darkness, at 250 ppi. Its logit is modelled as a level, fades
+towards the outline and from tip to base, and random fields at three scales. `describe` gives
+those numbers for a real print, and `sample` draws a new map from them.
 """
 
 import cv2
@@ -11,7 +11,7 @@ import numpy as np
 from spoofkit.ridges import analysis
 from spoofkit.ridges.gabor import blur, blur_within, noise
 
-LEVEL, AREA, SIZE = 0, 1, 7  # places in a description, and its length
+LEVEL, AREA, SIZE = 0, 1, 8  # places in a description, and its length
 FADES = (10.0, 45.0)  # pixels at 500 ppi
 SCALES = (1.5, 3.3, 9.5)  # pixels at 125 ppi
 MARGIN = 0.04
@@ -24,7 +24,8 @@ def measure(ink: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def _fades(depth: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    fades = np.stack([np.exp(-np.maximum(depth, 0) / reach) for reach in FADES], -1)
+    down = np.indices(depth.shape, np.float32)[0] / 100
+    fades = np.stack([*(np.exp(-np.maximum(depth, 0) / reach) for reach in FADES), down], -1)
     return fades - fades[inside].mean(0)
 
 
@@ -34,7 +35,7 @@ def describe(contact: np.ndarray, depth: np.ndarray) -> np.ndarray:
     logit = np.log((contact + MARGIN) / (1 + MARGIN - contact))
     level, fades = logit[inside].mean(), _fades(depth, inside)
     x = fades[inside]
-    slopes = np.linalg.solve(x.T @ x + 1e-4 * len(x) * np.eye(2), x.T @ (logit[inside] - level))
+    slopes = np.linalg.solve(x.T @ x + 1e-4 * len(x) * np.eye(3), x.T @ (logit[inside] - level))
     rest = (logit - level - fades @ slopes).astype(np.float32)
     middle, wide = (blur_within(rest, inside.astype(np.float32), s) for s in SCALES[1:])
     spreads = np.array([band[inside].std() for band in (rest - middle, middle - wide, wide)]) + 1e-3
@@ -62,8 +63,8 @@ def outline(skin: np.ndarray, description: np.ndarray, rng: np.random.Generator)
 def sample(depth: np.ndarray, description: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     small = analysis.halve(depth)
     inside = small >= min(0, small.max())
-    logit = description[LEVEL] + _fades(small, inside) @ description[2:4].astype(np.float32)
-    for band, spread in enumerate(np.exp(description[4:SIZE])):
+    logit = description[LEVEL] + _fades(small, inside) @ description[2:5].astype(np.float32)
+    for band, spread in enumerate(np.exp(description[5:SIZE])):
         white = rng.standard_normal(small.shape, np.float32)
         field = blur(white, SCALES[band]) - (blur(white, SCALES[band + 1]) if band < 2 else 0)
         logit += spread * (field - field[inside].mean()) / (field[inside].std() + 1e-9)

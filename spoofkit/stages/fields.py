@@ -10,7 +10,7 @@ from spoofkit.ridges.gabor import RidgeFilter, blur, blur_within
 
 FIELD, MASTER, CANVAS = 32, 256, 512  # sides of the field, the master print and its 500 ppi copy
 MEAN_PERIOD, PERIOD_SPREAD, DEPTH_UNIT = 9.3, 0.25, 120.0
-GROWTH_ROUNDS, SEEDS = 30, 110
+GROWTH_ROUNDS, SEEDS = 24, 420
 SPREADING = 1.05  # ridges settle a little wider than the filter's period
 
 

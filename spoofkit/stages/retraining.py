@@ -21,7 +21,7 @@ from spoofkit.stages.writing import generated
 
 MASTER = Schedule("cpu", 32, steps=7000, batch=32)
 TEXTURE = TextureSchedule("cpu", 32, steps=8000, batch=12)
-EMBEDDING_STEPS, EMBEDDING_FINGERS = 2000, 1200
+EMBEDDING_STEPS, EMBEDDING_FINGERS = 1500, 800
 
 
 def _optical(prints: PrintSet) -> PrintSet:
