@@ -66,7 +66,7 @@ run.notice()
 # displacements into a smooth field. A pair with too few matches is left out.
 
 # %%
-pairs = correspondences(run.train, most=400)
+pairs = correspondences(run.with_repeats.train, most=400)
 fitted = fit_distortion(pairs)
 print(f"{len(pairs)} pairs, with {np.mean([len(p.first) for p in pairs]):.0f} matches on average.")
 
@@ -115,7 +115,7 @@ plots.gallery(
 # minutia, which no smooth model has, so even a perfect model would fall somewhat short.
 
 # %%
-unseen = correspondences(run.validation + run.test, most=300)
+unseen = correspondences(run.with_repeats.validation + run.with_repeats.test, most=300)
 distances = {"unseen pairs": np.concatenate([pair.distances for pair in unseen])}
 distances |= {k: simulated_distances(m, unseen, variation, seed) for k, m in models.items()}
 millimetres = {name: values * MM_PER_PIXEL for name, values in distances.items()}

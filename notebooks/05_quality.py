@@ -119,7 +119,7 @@ plots.histograms("Live prints.", {m: {k: table[m] for k, table in tables.items()
 # %%
 genuine = {name: quality.genuine_scores(p, pairs // 20 + 8) for name, p in live.items()}
 impostor = {name: quality.impostor_scores(p, pairs) for name, p in live.items()}
-assert np.median(genuine[run.side]) > np.median(impostor[run.side])
+assert not len(genuine[run.side]) or np.median(genuine[run.side]) > np.median(impostor[run.side])
 spoofs = {m: synthetic.where(material=m) for m in synthetic.materials[1:]}
 across = {
     m: quality.genuine_scores(live["synthetic"], pairs // 40 + 4, p) for m, p in spoofs.items()

@@ -75,8 +75,9 @@ plots.histograms("Synthetic fingers against both kinds.", {"Bozorth3 score": sco
 # training fingers, which the search above did not contain. The share found is the audit's power.
 
 # %%
-gallery = run.train.where(label="live").each_finger()
-others = run.train.where(label="live").filter(lambda p: p not in gallery.prints).each_finger()
+known = run.with_repeats.train.where(label="live")
+gallery = known.each_finger()
+others = known.filter(lambda p: p not in gallery.prints).each_finger()
 planted = audit(PrintSet("planted", others.prints[:40]), gallery, search.threshold)
 own = np.equal.outer([p.finger for p in planted.synthetic], [p.finger for p in gallery])
 caught = planted.scores[own] >= planted.threshold

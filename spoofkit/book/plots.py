@@ -1,6 +1,5 @@
 """The book's figures. Each is shown with a caption, which is also its alternative text."""
 
-import io
 import warnings
 from collections.abc import Mapping, Sequence
 
@@ -14,7 +13,7 @@ from matplotlib.figure import Figure
 
 from spoofkit.data.images import MM_PER_PIXEL
 from spoofkit.ridges.analysis import angle_of
-from spoofkit.runtime.monitor import History, loss_figure
+from spoofkit.runtime.monitor import History, loss_figure, picture
 from spoofkit.stages.distortion import NODES
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000"]
@@ -34,9 +33,7 @@ mpl.rcParams.update(
 
 
 def show(figure: Figure, caption: str, dpi: int = 130) -> None:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi)
-    display({"image/png": buffer.getvalue(), "text/plain": caption}, raw=True)
+    display(picture(figure, caption, dpi), raw=True)
 
 
 def panels(count: int, height: float = 2.8) -> tuple[Figure, list[Axes]]:

@@ -21,7 +21,7 @@ from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import presets
 from spoofkit.runtime.files import cached, write_text
 from spoofkit.runtime.seeds import digest, stream
-from spoofkit.stages import simulated
+from spoofkit.stages import simulated, texture_training
 from spoofkit.stages.fitting import fit
 from spoofkit.stages.generator import Generator
 from spoofkit.stages.sensor import fit_sensor
@@ -83,10 +83,19 @@ class Run:
         return self.real.where(split="test")
 
     @cached_property
+    def with_repeats(self) -> "Run":
+        """This run, or the stand-in's if too few fingers are known to have two live prints."""
+        sides = (side.where(label="live") for side in (self.train, self.validation + self.test))
+        enough = all(len(side) - len(side.fingers) >= 4 for side in sides)
+        return self if enough or not self.data else replace(self, data=None)
+
+    @cached_property
     def model(self) -> Path:
         """The folder of the generator fitted to the training split."""
         key = self.train.digest, asdict(self.settings), self.seed, model_digest(None)
-        return fit(self.real, cached("stages", "models", key), self.settings, self.seed)
+        folder = cached("stages", "models", key)
+        finished = (folder / texture_training.FILE).exists()  # the last file that `fit` writes
+        return folder if finished else fit(self.real, folder, self.settings, self.seed)
 
     @cached_property
     def generator(self) -> Generator:
@@ -124,6 +133,11 @@ class Run:
             if not self._given.spoof.any():
                 text += (
                     " The set has no spoofs, so its spoofs here are **simulated** from live prints."
+                )
+            if self.with_repeats is not self:
+                text += (
+                    " Its names show too few repeated impressions of a finger, so the distortion "
+                    "model and the planted leaks use the **stand-in**."
                 )
         return Markdown(f"> {text} Preset: `{self.settings.name}`.")
 

@@ -9,6 +9,7 @@ import time
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from unittest.mock import patch
 
 import jupytext
 import nbformat
@@ -22,6 +23,7 @@ from spoofkit.evaluation.estimate import warn_if_slow
 from spoofkit.runtime.devices import hardware
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import MARKER, WEIGHTS, cache_root, cached, claim, file_digest, whole
+from spoofkit.runtime.monitor import UNWATCHED
 
 PARTS = ("myst.yml", "references.bib", "index.md", "data_cards", "docs", "results", "theme")
 DETECTORS = 10  # that the chapters train
@@ -42,7 +44,8 @@ def chapters(source: Path = SOURCE) -> list[Path]:
 def execute(chapter: Path, parameters: dict[str, object], out: Path) -> None:
     """Run a chapter, with `parameters` if it has a parameters cell."""
     notebook = jupytext.read(chapter)
-    with tempfile.TemporaryDirectory(dir=cache_root()) as folder:
+    kernel = {UNWATCHED: "1", "JUPYTER_PREFER_ENV_PATH": "1", "SPOOFKIT_CACHE": str(cache_root())}
+    with tempfile.TemporaryDirectory(dir=cache_root()) as folder, patch.dict(os.environ, kernel):
         plain, done = Path(folder, "chapter.ipynb"), Path(folder, "done.ipynb")
         nbformat.write(notebook, plain)
         try:

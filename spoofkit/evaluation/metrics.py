@@ -12,7 +12,7 @@ def tdr_at_fdr(live: np.ndarray, spoof: np.ndarray, fdr: float = 0.002) -> float
     """The share of spoofs caught when at most the share `fdr` of live images is rejected."""
     allowed = int(fdr * len(live) + 1e-9)
     threshold = np.sort(live)[-allowed - 1] if allowed < len(live) else -np.inf
-    return float(np.mean(spoof > threshold))
+    return float(np.mean(spoof > threshold)) if len(spoof) else np.nan
 
 
 def error_curve(live: np.ndarray, spoof: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

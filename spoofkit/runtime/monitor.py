@@ -1,5 +1,6 @@
 """Loss curves and sample grids during training: in TensorBoard, and live in a notebook."""
 
+import io
 import os
 import sys
 import time
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 History = list[dict[str, float]]
 PREVIEW_SECONDS = 20
+UNWATCHED = "SPOOFKIT_UNWATCHED"  # set for a kernel whose pages get no live plot
 
 
 def loss_figure(history: History, title: str, samples: np.ndarray | None = None) -> "Figure":
@@ -32,6 +34,13 @@ def loss_figure(history: History, title: str, samples: np.ndarray | None = None)
         panels["samples"].set_axis_off()
     figure.suptitle(title)
     return figure
+
+
+def picture(figure: "Figure", caption: str, dpi: int = 130) -> dict[str, object]:
+    """A figure as a notebook's output."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=dpi)
+    return {"image/png": buffer.getvalue(), "text/plain": caption}
 
 
 class Monitor:
@@ -61,8 +70,10 @@ class Monitor:
         samples, self.previewed = preview(), time.monotonic()
         if samples is not None:
             self.writer.add_image(self.label, samples, step, dataformats="HW")
-        if "ipykernel" in sys.modules and not os.environ.get("SPOOFKIT_QUIET"):
+        if "ipykernel" in sys.modules and not {"SPOOFKIT_QUIET", UNWATCHED} & os.environ.keys():
             from IPython.display import display
 
             self.handle = self.handle or display({"text/plain": ""}, raw=True, display_id=True)
-            self.handle.update(loss_figure(history, self.label, samples))
+            self.handle.update(
+                picture(loss_figure(history, self.label, samples), self.label), raw=True
+            )

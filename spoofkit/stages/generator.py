@@ -99,6 +99,10 @@ class Generator:
         return learned.network if learned else None
 
     def finger(self, number: int, seed: int = 0, controls: Controls = NATURAL) -> Finger:
+        if self.texture.schedule.design == "paper" and (
+            controls.pressure is not None or controls.ten_fingers
+        ):
+            raise SpoofkitError("The paper's renderer has no control of pressure or finger size.")
         rng = stream(seed, "finger", number, "master")
         place = hands.position(number)
         shares = hands.frequencies(place) if controls.ten_fingers else patterns.FREQUENCIES

@@ -67,6 +67,8 @@ def generate(
     names, frame = generator.resolve(materials), generator.texture.sensor.frame
     if (total := fingers * impressions * len(names)) > MOST_IMAGES:
         raise SpoofkitError(f"That makes {total:,} images. The limit for a set is {MOST_IMAGES:,}.")
+    if controls != NATURAL:
+        generator.finger(0, seed, controls)  # refuse what the model cannot do before writing
     coefficients = [f"distortion_{n + 1}" for n in range(controls.variation.components)]
 
     def write_finger(number: int) -> list[dict[str, object]]:
