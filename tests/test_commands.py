@@ -52,8 +52,9 @@ def test_a_fitted_model_writes_its_sensors_frame_and_materials(cli, sensor_set, 
     )
     made = spoofkit.load(tmp_path / "set")
     assert made.materials == ["live", "woodglue"] and made.frame == images.Frame(400, 432, 500)
-    corners = made[0].read()[:12].mean(0)[[5, -5]] / 255
-    assert np.allclose(corners, [0.6, 0.9], atol=0.06)
+    background = spoofkit.Generator.load(tmp_path / "model").texture.sensor.background
+    assert np.abs(background - np.linspace(0.6, 0.9, 400)).mean() < 0.03
+    assert made[0].read()[:, :8].mean() < made[0].read()[:, -8:].mean() - 40
     files = [p for name in ("model", "set") for p in (tmp_path / name).rglob("*") if p.is_file()]
     assert not any(b"private-name" in path.read_bytes() for path in files)
 

@@ -14,12 +14,17 @@ from spoofkit import SpoofkitError
 from spoofkit.evaluation import metrics
 from spoofkit.evaluation.branches import InceptionBranch
 from spoofkit.evaluation.detector import train_detector
+from spoofkit.ridges.binariser import Binariser, BinariserTask
 from spoofkit.ridges.embedding import train_embedding
+from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import storage, training
 from spoofkit.runtime.presets import PRESETS, Schedule, TextureSchedule
 from spoofkit.runtime.seeds import stream, torch_stream
 from spoofkit.stages.biggan import BigGenerator
 from spoofkit.stages.master import MasterTask
+from spoofkit.stages.sensor import fit_sensor
+from spoofkit.stages.texture_examples import Examples
+from spoofkit.stages.texture_losses import TextureTask, spectrum_loss
 from spoofkit.stages.texture_training import fit_texture
 
 
@@ -72,6 +77,7 @@ def test_two_processes_see_different_samples_and_end_with_equal_weights(tmp_path
 def test_the_master_gan_moves_towards_its_data(small, tmp_path, schedule):
     with torch_stream(0):
         task = MasterTask(small.where(label="live"), schedule)
+    task.rates = (1e-3, 5e-4)  # the paper's would need thousands of steps
     batch = task.batch(stream(0))
 
     @torch.no_grad()
@@ -83,11 +89,23 @@ def test_the_master_gan_moves_towards_its_data(small, tmp_path, schedule):
     assert gap() < 0.9 * before
 
 
-def test_the_renderer_and_its_binariser_learn(small):
-    schedule = TextureSchedule("cpu", 16, steps=150, batch=4)
-    history = fit_texture(small.where(label="live"), schedule, start=None).model.history
-    assert fall(history["binariser"], "pixel error") < 0.7
-    assert fall(history["all"], "texture") < 0.9
+def test_the_renderer_and_its_binariser_learn(small, tmp_path):
+    maps = Maps(small.where(label="live"))
+    with torch_stream(0):
+        binariser, schedule = Binariser(), TextureSchedule("cpu", 16, steps=100, batch=6)
+        task = TextureTask(Examples(maps, fit_sensor(maps)), ["live"], schedule, binariser, None)
+        batches = [task.batch(stream(n)) for n in range(6)]
+    history = training.train(BinariserTask(binariser, maps), 40, tmp_path / "binariser")
+    assert fall(history, "pixel error") < 0.7
+
+    @torch.no_grad()
+    def gap():
+        drawn = (task.drawn(task.generator.train(), batch)[0].clamp(0, 1) for batch in batches)
+        return sum(map(spectrum_loss, drawn, (batch["real"] for batch in batches)))
+
+    before = gap()
+    training.train(task, schedule.steps, tmp_path / "renderer")
+    assert gap() < 0.85 * before
 
 
 def test_the_papers_renderer_learns_the_ridges(small):

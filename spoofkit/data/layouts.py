@@ -46,7 +46,7 @@ NAMES = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"(?P<subject>u\d+)_[a-z]_[a-z](?P<atvs>[cot])_(?P<finger>[a-z]+)_\d+",
-        r"(?P<subject>\d+)(\.\d+)?T.*?(?P<finger>[LR](thb|idx|mdl|rng|ltl)).*",
+        r"(?P<subject>\d+)(\.\d*)?T.*?(?P<finger>[LR](thb|idx|mdl|rng|ltl)).*",
         r"(?P<subject>\d+)_(.*_)?(?P<finger>[LR]\d)_\d+.*",
         r"(?P<subject>\d+_\d+_\d+_)?(FLAT_)?(?P<finger>(THUMB|INDEX|MIDDLE|RING|LITTLE)_[A-Z]+).*",
         r"[ab](?P<subject>\d{3})_(?P<finger>\d\d)",

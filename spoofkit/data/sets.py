@@ -95,7 +95,7 @@ class PrintSet:
 
     @property
     def digest(self) -> str:
-        return digest([(p.content, p.frame, p.material, p.finger, p.split) for p in self])
+        return digest([(p.content, p.frame, p.label, p.material, p.finger, p.split) for p in self])
 
     def require(self, *labels: str, purpose: str) -> None:
         for label in labels:

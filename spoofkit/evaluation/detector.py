@@ -54,7 +54,7 @@ class Detector:
 
         A print that cannot be judged has no scores. `remember` keeps minutiae in the cache.
         """
-        with devices.one_core_each(len(prints)):
+        with devices.one_core_each():
             rows = list(
                 devices.in_threads(lambda p: self._judge(p, remember), prints.prints, "scoring")
             )

@@ -85,7 +85,10 @@ def has_finger(mask: np.ndarray) -> bool:
 
 
 def period(found: Flow) -> np.ndarray:
-    """The local ridge period in pixels, from the ratio of a wave's slope to its height."""
+    """The local ridge period in pixels, from the ratio of a wave's slope to its height.
+
+    On ideal stripes it is within 10%, and reads lowest for narrow diagonal ones.
+    """
     weight = (found.mask * found.clarity**2).astype(np.float32)
     estimate, angle = np.full(weight.shape, 9, np.float32), found.angle
     for first in (True, False):

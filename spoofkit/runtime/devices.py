@@ -63,12 +63,12 @@ def cores() -> int:
 
 
 @contextmanager
-def one_core_each(jobs: int) -> Iterator[None]:
-    """While `jobs` run side by side, each one's networks keep to their share of the cores."""
+def one_core_each() -> Iterator[None]:
+    """Networks use one thread each, so jobs can run side by side and round alike in any number."""
     import torch
 
     before = torch.get_num_threads()
-    torch.set_num_threads(max(1, min(before, cores() // max(jobs, 1))))
+    torch.set_num_threads(1)
     try:
         yield
     finally:

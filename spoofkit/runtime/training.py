@@ -173,7 +173,7 @@ def train(task: Task, steps: int, folder: Path, seed: int = 0, label: str = "tra
             if task.step % every and task.step < steps:
                 continue
             terms = {name: float(np.mean([row[name] for row in recent])) for name in recent[0]}
-            if not trainer.sound(terms, history):
+            if not trainer.sound(terms, history if every >= 10 else []):  # single steps can spike
                 raise SpoofkitError(
                     f"The {label} diverged by step {task.step}. "
                     f"Its last good checkpoint, if it reached one, is in {folder}."

@@ -9,6 +9,7 @@ import numpy as np
 
 from spoofkit.data.layouts import SIMULATED, material_name
 from spoofkit.ridges import analysis, patterns
+from spoofkit.runtime.devices import one_core_each
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS
 from spoofkit.runtime.seeds import stream
@@ -196,5 +197,6 @@ class Generator:
         controls: Controls = NATURAL,
     ) -> np.ndarray:
         """One 8-bit image, the same as `generate` writes for these numbers."""
-        placed = self.impression(self.finger(finger, seed, controls), impression, controls)
-        return next(self.render(placed, self.resolve([material]), controls)).image
+        with one_core_each():
+            placed = self.impression(self.finger(finger, seed, controls), impression, controls)
+            return next(self.render(placed, self.resolve([material]), controls)).image

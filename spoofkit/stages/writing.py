@@ -99,7 +99,7 @@ def generate(
         return rows
 
     job = [fingers, impressions, names, seed, asdict(controls), ground_truth, model_digest(model)]
-    with claim(folder, [job, code_digest("stages")]), one_core_each(fingers):
+    with claim(folder, [job, code_digest("stages")]), one_core_each():
         if (folder / "manifest.csv").exists():
             for _ in in_threads(write_finger, range(fingers), "fingers"):
                 pass  # puts back any image that was deleted, and keeps the user's edits
