@@ -13,7 +13,6 @@ dependencies:
   - scipy=1.17
   - pandas=3.0
   - pillow=12
-  - scikit-image=0.26
   - scikit-learn=1.9
   - umap-learn=0.5
   - joblib=1
@@ -40,4 +39,5 @@ dependencies:
       - mystmd==1.11.0
       - nbis-py==0.1.3
       - opencv-python-headless==5.1.*
+      - scikit-image==0.26.*
       - wsq==0.9
