@@ -19,7 +19,7 @@ from spoofkit.stages.master import train_master
 from spoofkit.stages.texture_training import fit_texture
 from spoofkit.stages.writing import generated
 
-MASTER = replace(PRESETS["paper"].master, width=8, steps=1000, batch=8)
+MASTER = replace(PRESETS["paper"].master, width=8, steps=1500, batch=4)
 TEXTURE = replace(PRESETS["paper"].texture, width=8, steps=500, batch=2, chain=False)
 
 

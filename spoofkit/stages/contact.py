@@ -13,8 +13,8 @@ from spoofkit.ridges.gabor import blur, blur_within, noise
 
 LEVEL, AREA, SIZE = 0, 1, 8  # places in a description, and its length
 FADES = (10.0, 45.0)  # pixels at 500 ppi
-SCALES = (1.5, 3.3, 9.5)  # pixels at 125 ppi
-MARGIN = 0.04
+SCALES = (2.2, 3.3, 9.5)  # pixels at 125 ppi
+MARGIN, RIM = 0.04, 24
 
 
 def measure(ink: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -38,9 +38,11 @@ def describe(contact: np.ndarray, depth: np.ndarray) -> np.ndarray:
     slopes = np.linalg.solve(x.T @ x + 1e-4 * len(x) * np.eye(3), x.T @ (logit[inside] - level))
     rest = (logit - level - fades @ slopes).astype(np.float32)
     middle, wide = (blur_within(rest, inside.astype(np.float32), s) for s in SCALES[1:])
-    spreads = np.array([band[inside].std() for band in (rest - middle, middle - wide, wide)]) + 1e-3
+    # Fine variation gathers at the rim and in a few blemishes, so its median stands for the rest.
+    core = depth >= min(RIM, np.median(depth[inside]))
+    spreads = np.array([1.48 * np.median(np.abs(band[core])) for band in (rest - middle, middle - wide)])
     # The bands overlap but are sampled independently, so the widest takes up the difference.
-    spreads[2] = np.sqrt(max(rest[inside].var() - (spreads[:2] ** 2).sum(), spreads[2] ** 2))
+    spreads = np.r_[spreads, np.sqrt(max(rest[inside].var() - spreads @ spreads, wide[inside].var()))] + 1e-3
     return np.array([level, np.log(16 * inside.sum()), *slopes, *np.log(spreads)])
 
 
@@ -51,9 +53,9 @@ def outline(skin: np.ndarray, description: np.ndarray, rng: np.random.Generator)
     """
     height = analysis.halve(skin)
     y, x = np.indices(height.shape, np.float32)
-    tilt = rng.normal(0, 0.3, 2).astype(np.float32)
+    tilt = rng.normal(0, 0.25, 2).astype(np.float32)
     height = height + tilt[0] * x + tilt[1] * y
-    height += 4 * noise(rng, height.shape, 20) + 1.5 * noise(rng, height.shape, 6)
+    height += 3 * noise(rng, height.shape, 24) + 1.2 * noise(rng, height.shape, 6)
     height[analysis.halve(skin) < -900] = -2000
     share = np.clip(np.exp(description[AREA]) / 16 / height.size, 0.02, 0.98)
     level = max(np.quantile(height, 1 - share), -900)
@@ -69,4 +71,4 @@ def sample(depth: np.ndarray, description: np.ndarray, rng: np.random.Generator)
         field = blur(white, SCALES[band]) - (blur(white, SCALES[band + 1]) if band < 2 else 0)
         logit += spread * (field - field[inside].mean()) / (field[inside].std() + 1e-9)
     contact = (1 + 2 * MARGIN) / (1 + np.exp(-logit)) - MARGIN
-    return np.clip(cv2.resize(contact.astype(np.float32), depth.shape[::-1]), 0, 1)
+    return np.clip(cv2.resize(contact.astype(np.float32), depth.shape[::-1], None, 0, 0, cv2.INTER_CUBIC), 0, 1)

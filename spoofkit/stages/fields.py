@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 
 from spoofkit.ridges import analysis
-from spoofkit.ridges.gabor import RidgeFilter, blur, blur_within
+from spoofkit.ridges.gabor import RidgeFilter, blur, blur_within, noise
 
 FIELD, MASTER, CANVAS = 32, 256, 512  # sides of the field, the master print and its 500 ppi copy
 MEAN_PERIOD, PERIOD_SPREAD, DEPTH_UNIT = 9.3, 0.25, 120.0
 GROWTH_ROUNDS, SEEDS = 24, 420
+DROP = 32  # pixels by which the flow may slide towards the joint, so that more of the tip prints
+UNEVEN = 0.08  # the period's own variation over a finger, finer than the field shows
 SPREADING = 1.05  # ridges settle a little wider than the filter's period
 
 
@@ -20,6 +22,7 @@ class MasterPrint:
 
     ridges: np.ndarray  # -1 to 1; ridges are positive
     depth: np.ndarray  # pixels at 500 ppi to the outline; positive inside
+    junctions: np.ndarray  # 0 to 1: where ridges end or fork
 
     @property
     def binary(self) -> np.ndarray:
@@ -124,11 +127,17 @@ def jitter(field: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def grow(field: np.ndarray, rng: np.random.Generator, rounds: int = GROWTH_ROUNDS) -> MasterPrint:
     """Grow ridges from random seeds. Minutiae form where patches meet out of step."""
     fine = cv2.resize(field, (MASTER, MASTER), interpolation=cv2.INTER_CUBIC)
-    period = MEAN_PERIOD * np.exp(PERIOD_SPREAD * blur(fine[..., 2].copy(), 6))
+    drop = int(rng.uniform(0, DROP))
+    fine[..., :3] = fine[np.maximum(np.arange(MASTER) - drop, 0), :, :3]
+    uneven = UNEVEN * noise(rng, (MASTER, MASTER), 36)
+    period = MEAN_PERIOD * np.exp(PERIOD_SPREAD * blur(fine[..., 2].copy(), 6) + uneven)
     ridges = RidgeFilter(
         analysis.angle_of(fine), np.clip(period, *analysis.PERIODS) / 2 / SPREADING
     )
     start = np.zeros((MASTER, MASTER), np.float32)
     start.flat[rng.integers(0, start.size, SEEDS)] = rng.choice([-4, 4], SEEDS)
     inside = _rounded(blur(fine[..., 3].copy(), 10) > 0, 10) > 0.5
-    return MasterPrint(ridges.settle(start, rounds), 2 * analysis.depth(inside))
+    grown = ridges.settle(start, rounds)
+    strength = blur(np.square(ridges(grown)), 1.6)  # the filter fits badly at a minutia
+    junctions = np.clip(2 - 2.5 * strength / (blur(strength, 8) + 1e-9), 0, 1)
+    return MasterPrint(grown, 2 * analysis.depth(inside), junctions)

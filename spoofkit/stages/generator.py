@@ -13,12 +13,12 @@ from spoofkit.runtime.devices import one_core_each
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages import contact, hands, simulated
+from spoofkit.stages import contact, hands, simulated, skin
 from spoofkit.stages.distortion import DistortionModel, Pose, Variation
 from spoofkit.stages.impression import Finger, Impression
 from spoofkit.stages.master import MasterModel
 from spoofkit.stages.renderers import condition
-from spoofkit.stages.texture import Material, TextureModel
+from spoofkit.stages.texture import TextureModel
 
 BLEND = "+"
 FINGER_SHARE = 0.6  # of a look's variance: what one finger's impressions have in common
@@ -132,7 +132,7 @@ class Generator:
         self, impression: Impression, material: str, controls: Controls = NATURAL
     ) -> np.ndarray:
         """The standard normal vector that sets an impression's look in a learned material."""
-        length = len(next(iter(self.texture.materials.values())).mean)
+        length = len(next(iter(self.texture.materials.values())).factor)
         own = impression.finger.stream("look", material).standard_normal(length)
         own[contact.AREA] = impression.finger.size
         fresh = impression.stream("look", material).standard_normal(length)
@@ -147,7 +147,7 @@ class Generator:
         self, impression: Impression, material: str, z: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """A learned material or blend with texture vector `z`: the image (0 to 1), and its depth."""
-        parts: list[Material] = [self.texture.materials[name] for name in material.split(BLEND)]
+        parts = [self.texture.materials[name] for name in material.split(BLEND)]
         look, rng = (
             np.mean([part.look(z) for part in parts], 0),
             impression.stream("contact", material),
@@ -161,9 +161,9 @@ class Generator:
         touch = contact.sample(depth, look, rng)
         given = condition(impression.ridges, depth, touch, analysis.halve(background))
         image = self.texture.draw(parts[0].network, given, look[contact.SIZE :], impression.noise)
-        if cpu:  # a crease lifts the skin off the glass, less so under pressure
-            lift = impression.creases * background * np.float32(0.9 - 0.12 * z[contact.LEVEL])
-            image = np.minimum(image + lift, np.maximum(image, background))
+        if cpu:
+            firmness = look[contact.LEVEL] - parts[0].usual[contact.LEVEL]
+            image = skin.press(image, background, impression.creases, impression.junctions, firmness)
         return image, depth
 
     def render(

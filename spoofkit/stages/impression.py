@@ -14,6 +14,7 @@ from spoofkit.stages.fields import CANVAS, MASTER, MasterPrint
 from spoofkit.stages.renderers import NOISE, SKIN_NOISE
 
 OFF_CANVAS = -2000.0
+PAD, ELONGATION = (256, 250), 1.6  # the centre of the pad's dome on the canvas, and its length over width
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Finger:
 
     @cached_property
     def surface(self) -> np.ndarray:
-        """Ridges and creases at 500 ppi, channels last."""
-        return cv2.merge(
-            [analysis.double(self.master.ridges), skin.creases(self.stream("creases"))]
-        )
+        """Ridges, creases and junctions at 500 ppi, channels last."""
+        ridges, hollows = skin.worn(self.master.ridges, self.stream("wear"))
+        creases = np.maximum(skin.creases(self.stream("creases")), cv2.resize(hollows, None, None, 2, 2))
+        return cv2.merge([analysis.double(ridges), creases, cv2.resize(self.master.junctions, None, None, 2, 2)])
 
     @cached_property
     def grain(self) -> np.ndarray:
@@ -66,13 +67,19 @@ class Impression:
         return self._surface[..., 0]
 
     @property
+    def junctions(self) -> np.ndarray:
+        return self._surface[..., 2]
+
+    @property
     def creases(self) -> np.ndarray:
         return self._surface[..., 1]
 
     @cached_property
     def skin(self) -> np.ndarray:
-        """Depth inside the finger's outline, at 250 ppi. It falls away at the master's edge."""
+        """The skin's height at 250 ppi: the master's outline, rounded by the dome of a finger pad."""
         depth = self._coarse(self.finger.master.depth, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
+        x, y = (self.sources[..., n] - PAD[n] for n in (0, 1))
+        depth = 0.4 * depth + 0.6 * (150 - np.hypot(x, y / ELONGATION))
         squares = np.square(self.sources - CANVAS / 2)
         margin = CANVAS / 2 - np.sqrt(np.hypot(squares[..., 0], squares[..., 1]))  # round corners
         falling = depth - np.maximum(40 - margin, 0) ** 2 / 24

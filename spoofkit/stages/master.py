@@ -64,7 +64,7 @@ class MasterModel:
             inked = cv2.morphologyEx(
                 (ridges > 0).astype(np.uint8), cv2.MORPH_CLOSE, analysis.disc(4)
             )
-            return MasterPrint(ridges, 2 * analysis.depth(inked)), None
+            return MasterPrint(ridges, 2 * analysis.depth(inked), np.zeros_like(ridges)), None
         batches = (self.output(rng.standard_normal((4, LATENT))) for _ in range(MOST_DRAWS // 4))
         for drawn in chain.from_iterable(batches):
             found = patterns.classify(drawn[..., :2], drawn[..., 3] > 0.05)

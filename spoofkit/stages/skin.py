@@ -1,10 +1,13 @@
-"""Marks that belong to a finger and stay put between its impressions: creases and scars."""
+"""Marks that belong to a finger and stay put between its impressions: creases, scars and wear."""
 
 import cv2
 import numpy as np
 
+from spoofkit.ridges.analysis import disc
 from spoofkit.ridges.gabor import blur, noise
 from spoofkit.stages.fields import CANVAS
+
+FORKS = -0.5, 1.4  # how far forks reach the glass at the usual darkness, and for each unit more
 
 
 def stroke(
@@ -27,7 +30,7 @@ def draw(image: np.ndarray, path: np.ndarray, strength: float, width: int) -> No
 def creases(rng: np.random.Generator) -> np.ndarray:
     """How deep the skin is creased, from 0 to 1 on the master's 500 ppi canvas."""
     image = np.zeros((CANVAS, CANVAS), np.uint8)
-    for _ in range(rng.poisson(rng.gamma(1.0, 3.0))):  # mostly across the finger, and low on it
+    for _ in range(rng.poisson(rng.gamma(0.45, 10.0))):  # mostly across the finger, and low on it
         centre = CANVAS / 2 + rng.normal([0, 50], [70, 100])
         angle = rng.normal(0, 0.3) if rng.random() < 0.75 else rng.uniform(0, np.pi)
         path = stroke(rng, centre, angle, rng.uniform(50, 220), 0.04)
@@ -38,3 +41,31 @@ def creases(rng: np.random.Generator) -> np.ndarray:
         draw(image, path, 1, int(rng.integers(3, 7)))
     uneven = 1 + 0.25 * noise(rng, image.shape, 12)
     return np.clip(blur(image / np.float32(255), 1.1) * uneven, 0, 1)
+
+
+def worn(ridges: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Ridges at 250 ppi, broken into crumbs in a few patches, and how far those patches recede."""
+    y, x = np.indices(ridges.shape, np.float32)
+    wear = np.zeros_like(ridges)
+    for _ in range(rng.poisson(rng.gamma(0.25, 2.8))):
+        (left, top), reach = len(ridges) / 2 + rng.normal(0, [35, 50]), rng.uniform(8, 24)
+        wear += np.exp(-(np.square(x - left) + np.square(y - top)) / np.float32(reach**2))
+    if not wear.any():
+        return ridges, wear
+    wear = np.clip(1.2 * wear * (1 + 0.4 * noise(rng, wear.shape, 8)), 0, 0.8)
+    crumbs = np.clip(noise(rng, wear.shape, 2), -1, 1)
+    return ridges + wear * (crumbs - ridges), wear * np.float32(rng.uniform(0, 0.5))
+
+
+def press(
+    image: np.ndarray, background: np.ndarray, creases: np.ndarray, junctions: np.ndarray, firmness: float
+) -> np.ndarray:
+    """A rendering with its shallow parts on or off the glass. `firmness` is 0 for a usual touch.
+
+    A light touch widens creases and shows a fork as an ending. A firm one does the opposite.
+    """
+    reach = float(np.clip(FORKS[0] + FORKS[1] * firmness, -0.7, 1))
+    moved = (cv2.erode if reach > 0 else cv2.dilate)(image, disc(2))
+    image = image + abs(reach) * junctions * (moved - image)
+    lift = creases * background * np.float32(np.clip(0.9 - 0.3 * firmness, 0.4, 1.2))
+    return np.minimum(image + lift, np.maximum(image, background))

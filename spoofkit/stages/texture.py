@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import nn
@@ -13,28 +14,16 @@ from spoofkit.runtime import devices, storage
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import TextureSchedule
 from spoofkit.stages.fields import CANVAS
+from spoofkit.stages.looks import Material
 from spoofkit.stages.renderers import DEPTH, DEPTH_UNIT, PaperRenderer, PatchRenderer
 from spoofkit.stages.sensor import Sensor
 
 FILE = "texture.safetensors"
-REACH = 20  # pixels at 500 ppi beyond the outline that may hold ink
+REACH = 8  # pixels at 500 ppi beyond the outline over which ink fades out
 
 
 def renderer(schedule: TextureSchedule) -> nn.Module:
     return (PaperRenderer if schedule.design == "paper" else PatchRenderer)(schedule.width)
-
-
-@dataclass(frozen=True)
-class Material:
-    """A normal distribution of looks: a contact description, then the renderer's style."""
-
-    network: str
-    mean: np.ndarray
-    factor: np.ndarray  # lower triangular, so the first entry of z sets the darkness
-
-    def look(self, z: np.ndarray) -> np.ndarray:
-        """The look that the standard normal texture vector `z` stands for."""
-        return self.mean + self.factor @ z
 
 
 @dataclass
@@ -70,8 +59,7 @@ class TextureModel:
         patch = drawn[0, 0, 2 * past[0][0] :, 2 * past[1][0] :].clamp(0, 1).cpu().numpy()
         patch = patch[: target.shape[0], : target.shape[1]]
         if self.sensor.plain and self.schedule.design == "cpu":
-            near = _near(given[inner]).repeat(2, 0).repeat(2, 1)
-            np.copyto(target, patch, where=near)
+            target += cv2.resize(_near(given[inner]), None, None, 2, 2) * (patch - target)
         else:
             target[:] = patch
         return image
@@ -80,7 +68,7 @@ class TextureModel:
         """The rows and columns to render, which may reach past the frame."""
         if self.schedule.design == "paper":
             return [((n - CANVAS // 2) // 2, (n + CANVAS // 2) // 2) for n in given.shape[:2]]
-        near = _near(given) if self.sensor.plain else np.ones(given.shape[:2], bool)
+        near = _near(given) > 0 if self.sensor.plain else np.ones(given.shape[:2], bool)
         spans = [np.flatnonzero(near.any(axis)) for axis in (1, 0)]
         spans = [span if len(span) else np.zeros(1, int) for span in spans]
         # Few distinct sizes, because each new one has to be planned by the convolution library.
@@ -91,7 +79,7 @@ class TextureModel:
         for name, network in self.networks.items():
             tensors |= storage.prefixed(f"network.{name}.", network.state_dict())
         for name, material in self.materials.items():
-            tensors[f"mean.{name}"] = torch.from_numpy(material.mean)
+            tensors[f"knots.{name}"] = torch.from_numpy(material.knots)
             tensors[f"factor.{name}"] = torch.from_numpy(material.factor)
         storage.save(
             folder / FILE,
@@ -112,7 +100,7 @@ class TextureModel:
         for name, network in networks.items():
             network.load_state_dict(storage.under(f"network.{name}.", tensors))
         materials = {
-            name: Material(network, *(tensors[f"{k}.{name}"].numpy() for k in ("mean", "factor")))
+            name: Material(network, *(tensors[f"{k}.{name}"].numpy() for k in ("knots", "factor")))
             for name, network in about["materials"].items()
         }
         background = tensors["background"].numpy() / np.float32(255)
@@ -121,4 +109,4 @@ class TextureModel:
 
 
 def _near(given: np.ndarray) -> np.ndarray:
-    return given[..., DEPTH] > np.tanh(-REACH / DEPTH_UNIT)
+    return np.clip(1 + given[..., DEPTH] * np.float32(DEPTH_UNIT / REACH), 0, 1)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from scipy.linalg import block_diag
 from torch import Tensor, nn
 
 from spoofkit.data.sets import PrintSet
@@ -18,9 +17,9 @@ from spoofkit.runtime.files import WEIGHTS, cached, file_digest
 from spoofkit.runtime.presets import TextureSchedule
 from spoofkit.runtime.seeds import stream, torch_stream
 from spoofkit.runtime.training import train
-from spoofkit.stages.renderers import PaperRenderer
+from spoofkit.stages.looks import Material, fit_material
 from spoofkit.stages.sensor import Sensor, fit_sensor
-from spoofkit.stages.texture import Material, TextureModel
+from spoofkit.stages.texture import TextureModel
 from spoofkit.stages.texture_examples import Examples
 from spoofkit.stages.texture_losses import TextureTask, class_vector, style_patches
 
@@ -150,19 +149,14 @@ def _handover(task: TextureTask) -> State:
 
 
 def _material(network: str, task: TextureTask, material: str) -> Material:
-    """A normal distribution fitted to the looks of the material's prints."""
     examples, numbers = task.examples, task.examples.numbers(material)
     looks = examples.descriptions[numbers]
-    if not task.paper:
-        encoder = task.average.get_submodule("encoder")
-        looks = np.c_[looks, [_style(encoder, examples.layers(number)) for number in numbers]]
-    centred = looks - looks.mean(0)
-    covariance = centred.T @ centred / max(len(looks) - 1, 1)
-    mean, factor = looks.mean(0), np.linalg.cholesky(covariance + 1e-6 * np.eye(len(covariance)))
     if task.paper:
         offset = class_vector(material) * (not task.schedule.chain)
-        mean, factor = np.r_[mean, offset], block_diag(factor, np.eye(PaperRenderer.STYLE))
-    return Material(network, mean, factor)
+        return fit_material(network, looks).with_normal_style(offset)
+    encoder = task.average.get_submodule("encoder")
+    styles = [_style(encoder, examples.layers(number)) for number in numbers]
+    return fit_material(network, np.c_[looks, styles])
 
 
 @torch.no_grad()
