@@ -27,7 +27,6 @@ project:
         - file: docs/library.md
         - file: docs/training.md
         - file: docs/paper.md
-        - file: docs/performance.md
         - file: docs/development.md
     - title: Cards
       children:

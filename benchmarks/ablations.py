@@ -18,10 +18,10 @@ from spoofkit.stages.fitting import fit
 from spoofkit.stages.writing import generated, model_digest
 
 CPU = PRESETS["cpu"]
-ONE = replace(CPU.texture, steps=1000)
+ONE = replace(CPU.texture, steps=600)
 ARMS = {
     "one conditional renderer": ONE,
-    "chain": replace(ONE, chain=True, steps=250, material_steps=125),  # 3 x 250 + 2 x 125
+    "chain": replace(ONE, chain=True, steps=150, material_steps=75),  # 3 x 150 + 2 x 75
     "one renderer, with identity loss": replace(ONE, identity_weight=2.0),
 }
 
@@ -42,7 +42,11 @@ def main(livdet2011: Path, woodglue: Path) -> None:
             2,
             validation.materials,
         )
-        scores = train_detector([made], CPU.detector).scores(validation)["score"].to_numpy()
+        scores = (
+            train_detector([made], replace(CPU.detector, steps=400))
+            .scores(validation)["score"]
+            .to_numpy()
+        )
         low, high = metrics.interval(metrics.auc, scores, spoof, fingers)
         genuine = quality.genuine_scores(made.where(label="live"), 80)
         area = metrics.auc(scores[~spoof], scores[spoof])

@@ -1,6 +1,5 @@
 """Train narrow copies of the paper's generator, and write `results/narrow.json` and its picture."""
 
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +11,10 @@ from spoofkit.book import results
 from spoofkit.data import images
 from spoofkit.data.open_sets import OPTICAL, load_open
 from spoofkit.evaluation import quality
+from spoofkit.evaluation.estimate import jobs
 from spoofkit.runtime.files import cached
 from spoofkit.runtime.presets import PRESETS
+from spoofkit.runtime.training import seconds_per_step
 from spoofkit.stages.generator import Generator
 from spoofkit.stages.master import train_master
 from spoofkit.stages.texture_training import fit_texture
@@ -25,17 +26,16 @@ TEXTURE = replace(PRESETS["paper"].texture, width=8, steps=500, batch=2, chain=F
 
 def main(open_sets: Path) -> None:
     commit, everything, shipped = results.commit(), load_open(open_sets), Generator.load()
-    training, start = everything.where(split="train"), time.monotonic()
+    training = everything.where(split="train")
     biggan = train_master(training, MASTER)
-    middle = time.monotonic()
     paper = fit_texture(
         training.where(sensor=OPTICAL[0]), TEXTURE, sensor=shipped.texture.sensor
     ).model
-    spent = {
-        "BigGAN": (MASTER, middle - start),
-        "paper renderer": (TEXTURE, time.monotonic() - middle),
+    timed = jobs(training, replace(PRESETS["paper"], master=MASTER, texture=TEXTURE), True, 0)
+    rows = {
+        name: [s.width, s.steps, s.batch, s.steps * seconds_per_step(make()) / 60]
+        for (name, make, _), s in zip(timed, (MASTER, TEXTURE), strict=True)
     }
-    rows = {k: [s.width, s.steps, s.batch, seconds / 60] for k, (s, seconds) in spent.items()}
     sets, pictures = {"real": everything.where(sensor=OPTICAL[0]).each_finger(2)}, []
     for first, master in (("flow GAN", shipped.master), ("BigGAN", biggan)):
         for second, texture in (("patch renderer", shipped.texture), ("paper renderer", paper)):
@@ -53,7 +53,9 @@ def main(open_sets: Path) -> None:
     }
     images.write(results.FOLDER / "narrow.png", np.hstack(pictures))
     tables = {
-        "training": pd.DataFrame(rows, ["base channels", "steps", "batch", "minutes"]).T,
+        "training": pd.DataFrame(
+            rows, ["base channels", "steps", "batch", "minutes, from timed steps"]
+        ).T,
         "measures": pd.DataFrame(measures),
     }
     command = "python benchmarks/narrow.py <open sets>"

@@ -1,33 +1,32 @@
 """Measure the shipped weights against the open sets, and write `results/shipped.json`."""
 
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
+import realism
 import typer
 
 from spoofkit.book import SOURCE, results
 from spoofkit.data import images
 from spoofkit.data.open_sets import OPTICAL, load_open
+from spoofkit.data.reading import load
 from spoofkit.data.sets import PrintSet
 from spoofkit.evaluation import metrics, quality
-from spoofkit.evaluation.detector import train_detector
 from spoofkit.evaluation.leakage import audit
 from spoofkit.ridges import analysis, nbis, patterns
 from spoofkit.ridges.embedding import Embedding
 from spoofkit.ridges.gabor import blur
-from spoofkit.runtime.presets import PRESETS
 from spoofkit.stages.distortion import Pose, Variation, correspondences, simulated_distances
 from spoofkit.stages.generator import Controls, Generator
 from spoofkit.stages.truth import truth
 from spoofkit.stages.writing import generated
 
 
-def moments(real: PrintSet, made: PrintSet) -> dict[str, pd.DataFrame]:
-    table, ours = quality.measures(real), quality.measures(made)
+def moments(real: PrintSet, made: PrintSet, samples: PrintSet) -> dict[str, pd.DataFrame]:
+    table, ours, papers = map(quality.measures, (real, made, samples))
     subjects, reserved = (
         np.array([p.subject for p in real]),
         np.array([p.split == "test" for p in real]),
@@ -46,6 +45,7 @@ def moments(real: PrintSet, made: PrintSet) -> dict[str, pd.DataFrame]:
                 "halves apart (%)": 100 * gaps.median() / whole,
                 "training subjects": table[~reserved].agg(moment),
                 "reserved subjects": table[reserved].agg(moment),
+                "the paper's samples": papers.agg(moment),
             }
         )
     return found
@@ -53,8 +53,12 @@ def moments(real: PrintSet, made: PrintSet) -> dict[str, pd.DataFrame]:
 
 def matching(real: PrintSet, made: PrintSet) -> pd.DataFrame:
     sets = {"generated": made, "real": real, "reserved subjects": real.where(split="test")}
+    sets |= dict(zip(("half of real", "other half"), realism.halves(real), strict=True))
     rows = {
-        name: quality.matching(quality.genuine_scores(p, 800), quality.impostor_scores(p, 20_000))
+        name: quality.matching(
+            quality.genuine_scores(p, 800),
+            quality.impostor_scores(p, 20_000 if len(p) > 300 else 6000),
+        )
         for name, p in sets.items()
     }
     return pd.DataFrame(rows)
@@ -69,20 +73,6 @@ def materials() -> pd.DataFrame:
     }
     rows = {m: [np.median(s), 100 * np.mean(s >= nbis.MATCH)] for m, s in scores.items()}
     return pd.DataFrame(rows, ["median score", "≥ 40 (%)"]).T
-
-
-def telling_apart(real: PrintSet, made: PrintSet) -> pd.DataFrame:
-    """A fresh detector's AUC on reserved subjects, with generated prints as its "spoofs"."""
-    fake = PrintSet("", tuple(replace(p, label="spoof") for p in made.each_finger()))
-    half = len(fake) // 2
-    sources = [real.where(split="train"), PrintSet("", fake.prints[:half])]
-    test = real.where(split="test") + PrintSet("", fake.prints[half:])
-    scores = train_detector(sources, PRESETS["cpu"].detector).scores(test)
-    areas = {
-        f"{k} branch": metrics.auc(scores[k][~test.spoof], scores[k][test.spoof])
-        for k in ("patch", "whole")
-    }
-    return pd.Series(areas).to_frame("AUC, mean over a print's views")
 
 
 def classes(generator: Generator, count: int = 40) -> pd.DataFrame:
@@ -163,18 +153,21 @@ def leakage(everything: PrintSet, made: PrintSet) -> pd.DataFrame:
 def gallery(generator: Generator) -> None:
     """The picture on the front page: four live fingers, then one in four simulated materials."""
     live = [generator.image(number) for number in range(4)]
-    spoofs = [generator.image(0, 1, name) for name in ("gelatine", "latex", "woodglue", "paper")]
+    spoofs = [generator.image(0, 0, name) for name in ("gelatine", "latex", "woodglue", "paper")]
     rows = [np.hstack([image[16:-16, 48:-48] for image in row]) for row in (live, spoofs)]
     images.write(SOURCE / "docs/gallery.png", np.vstack(rows))
 
 
-def main(open_sets: Path) -> None:
+def main(open_sets: Path, spoofgan_samples: Path) -> None:
     commit, everything, generator = results.commit(), load_open(open_sets), Generator.load()
     real, made = everything.where(sensor=OPTICAL[0]), generated(None, "measured", 250, 2, ["live"])
-    tables = moments(real, made) | {
+    samples = load(spoofgan_samples / "rendered", ppi=500)
+    tables = moments(real, made, samples) | {
         "matching": matching(real, made),
         "materials": materials(),
-        "telling apart": telling_apart(real, made),
+        "telling apart": realism.telling_apart(real, made),
+        "features": realism.features(real, {"generated": made, "the paper's samples": samples}),
+        "pores": realism.recurring_pores(generator),
         "classes": classes(generator),
         "ground truth": ground_truth(generator),
         "displacement": displacement(generator, real.where(split="test")),
@@ -182,11 +175,11 @@ def main(open_sets: Path) -> None:
         "leakage": leakage(everything, made),
     }
     gallery(generator)
-    command = "python benchmarks/shipped.py <open sets>"
+    command = "python benchmarks/shipped.py <open sets> <spoofgan-samples>"
     results.record(
         results.FOLDER / "shipped.json",
         tables,
-        data="open sets",
+        data="open sets, spoofgan-samples",
         command=command,
         commit=commit,
         seed=0,

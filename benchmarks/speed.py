@@ -70,7 +70,7 @@ def main(work: Path) -> None:
         "command: --help": (1, command("--help")),
         "command: generate one image": (1, generate("one", 1, 1, "--materials", "live")),
         "command: generate": (1050, generate("large", 50, 3)),
-        "command: generate in float32": (
+        "command: generate, float32 forced": (
             420,
             generate("float", 20, 3, SPOOFKIT_PRECISION="float32"),
         ),

@@ -67,7 +67,8 @@ plots.fields("Five fields from the shipped GAN. Darker shading means wider ridge
 # We scatter random dots, and repeatedly apply a filter that smooths along the flow and favours one
 # period across it, restoring the contrast after each round. Each dot becomes a patch of ridges.
 # Where two patches meet out of step, a ridge has to end or fork. So the minutiae come from the
-# random dots, and not from anybody's finger.
+# random dots, and not from anybody's finger. The period also gets a random ripple, and the flow
+# slides a random way towards the joint, as when more of the fingertip touches.
 
 # %%
 rounds = [1, 2, 4, 8, fields.GROWTH_ROUNDS]

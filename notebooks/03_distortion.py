@@ -22,6 +22,7 @@
 #
 # Here $d$ is a field of displacements, $\bar d$ their mean, and $e_i$ and $\lambda_i$ the
 # eigenvectors and eigenvalues of their covariance. The paper takes $t = 2$ and $\sigma = 0.66$.
+# These settings are `variation` below, and options of `spoofkit generate`.
 
 # %% tags=["parameters"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
@@ -30,9 +31,6 @@ sensor = None
 ppi = None
 seed = 0
 show_real = False
-
-# %% [markdown]
-# These four settings are also options of `spoofkit generate`.
 
 # %%
 import numpy as np
@@ -50,10 +48,8 @@ from spoofkit.stages.distortion import (
 )
 from spoofkit.stages.generator import Controls, Generator
 
-shipped, variation = (
-    Generator.load(),
-    Variation(rotation=30, translation=25, sigma=0.66, components=2),
-)
+shipped = Generator.load()
+variation = Variation(rotation=30, translation=25, sigma=0.66, components=2)
 run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()
 
@@ -133,6 +129,16 @@ run.report("displacement", spread.set_axis(["median (mm)", "90% (mm)", "99% (mm)
 
 # %%
 results.table("shipped", "displacement").round(2)
+
+# %% [markdown]
+# ## Ground truth comes with it
+#
+# We know where the warp took every ridge, so `--ground-truth` can write each impression's mask,
+# ridge map and minutiae. This recorded table checks those minutiae against the ones that MINDTCT
+# finds in the finished print. Two agree if they are within 12 pixels and 30°.
+
+# %%
+results.table("shipped", "ground truth").round(1)
 
 # %% [markdown]
 # ## Things to try

@@ -30,7 +30,8 @@
 #
 # $\mathcal L_{dp}$ is the distance between identity embeddings of the rendered and the real print.
 # The `cpu` design drops it ([the ablation](08_paper_networks.ipynb) has the figures). It adds a
-# *texture* loss, which compares the spectrum, shading and discriminator features of the two.
+# *texture* loss, which compares the spectrum, shading and discriminator features of the two, and a
+# *pore* loss, which compares them pixel by pixel at the real print's pores.
 
 # %% tags=["parameters"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
@@ -44,9 +45,9 @@ show_real = False
 import numpy as np
 import pandas as pd
 
-from spoofkit.book import plots
+from spoofkit.book import plots, results
 from spoofkit.book.run import Run
-from spoofkit.data.images import to_bytes
+from spoofkit.data.images import decode, to_bytes
 from spoofkit.ridges import maps
 from spoofkit.stages.generator import Controls, Generator
 
@@ -73,10 +74,11 @@ plots.gallery(f"{kind} print and its ridge map.", {"": [example, ridges]}, ["tar
 #
 # `run.generator` calls `spoofkit.fit` on the training split. The `cpu` design starts from the
 # shipped renderer, estimates the sensor's background, and trains on small patches. It is also given
-# a **contact map**, the print's local darkness, for which new prints use a random field.
+# a **contact map**, the print's local darkness, and a map of its pores. New prints get a random
+# contact map for each impression, and random pores for each finger.
 #
 # It has no input that names the material. A small encoder gives each training print a texture
-# vector, and a material is the normal distribution fitted to its prints' vectors.
+# vector, and a material is the distribution of its prints' vectors, contact and pore density.
 
 # %%
 generator = run.generator
@@ -109,7 +111,7 @@ plots.gallery(
 # ## A walk through texture space
 #
 # With the shipped weights, we hold an impression still and move only the texture vector. Its first
-# entry is pressure. Creases and scars belong to the finger, so they stay where they are.
+# entry is pressure. Creases, scars, worn patches and pores belong to the finger, so they stay put.
 
 # %%
 impression = shipped.impression(shipped.finger(2, seed), 0)
@@ -125,6 +127,28 @@ plots.gallery(
     "Top: between two texture vectors. Bottom: pressure from -2 to 2.",
     {"walk": walk, "pressure": pressed},
 )
+
+# %% [markdown]
+# Do the pores really recur? In this recorded check, we find light dots on the ridges of a finished
+# print, and look for each within 2 pixels in another impression. The second row is chance.
+
+# %%
+results.table("shipped", "pores").round(1)
+
+# %% [markdown]
+# ## A new material from a few images
+#
+# `spoofkit fit --model` adds a material to a fitted model, with a fine-tuned copy of its renderer.
+# For this recorded run, we added real wood-glue spoofs to the model of the LivDet 2011 subset. A
+# detector then learned to tell the two *generated* spoof materials apart, and was scored on real
+# ones that no network had seen. Those are very few, and they were captured two years apart, so the
+# AUC may reflect the capture as much as the material.
+
+# %%
+sheet = np.hsplit(decode(results.FOLDER / "new-material.png")[0], 3)
+titles = ["live", "the subset's spoof material", "wood glue"]
+plots.gallery("Recorded: one invented finger in three learned looks.", {"": sheet}, titles)
+results.table("new-material", "wood glue").round(2)
 
 # %% [markdown]
 # ## Simulated materials
@@ -144,6 +168,13 @@ plots.gallery(
     {"print": whole, "detail": close},
     list(casts),
 )
+
+# %% [markdown]
+# A spoof must still carry its finger. These recorded Bozorth3 scores compare each material with
+# another impression of the same finger, live. A score of 40 counts as a match.
+
+# %%
+results.table("shipped", "materials").round(1)
 
 # %% [markdown]
 # A picture that convinces the eye may still teach a detector nothing. The next chapters measure.

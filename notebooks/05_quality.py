@@ -152,7 +152,11 @@ run.report("accepts", pd.DataFrame(accepts, ["test TAR", "synthetic TAR"]).T)
 # These recorded tables compare the shipped model's live prints with `neurotech-crossmatch`, whose
 # look it learned. Matching the training subjects could be memory, so the two reserved subjects
 # stand beside them. *Halves apart* is the median gap between two random halves of the real
-# subjects: a gap of that size is within what nine people can tell us.
+# subjects: a gap of that size is within what nine people can tell us. The last column measures 30
+# renderings by the paper's authors, which imitate another sensor.
+#
+# A few constants of the generator, such as how often skin is worn, were set by comparing these
+# measures with the training subjects. No print is picked or dropped by them.
 
 # %%
 results.table("shipped", "means").round(2)
@@ -167,8 +171,17 @@ results.table("shipped", "deviations").round(2)
 results.table("shipped", "matching").round(2)
 
 # %% [markdown]
-# Agreement on all of these does not make the prints indistinguishable. A small network, trained
-# afresh to tell real patches from generated ones, is a far harsher judge. An AUC of 0.5 is chance.
+# The next measures had no say in the generator. They use the features of an ImageNet ResNet-18
+# (timm's `resnet18.a1_in1k`). **KID** is a distance between the two clouds of features, and is zero
+# for equal ones. **Precision** is the share of the first set that lies among the second, and
+# **recall** the reverse. Both fall with the number of prints, so compare rows of equal size.
+
+# %%
+results.table("shipped", "features").round(2)
+
+# %% [markdown]
+# None of this makes the prints indistinguishable. A small network, trained afresh to tell real
+# patches from generated ones, is a far harsher judge. An AUC of 0.5 is chance.
 
 # %%
 results.table("shipped", "telling apart").round(3)

@@ -95,7 +95,24 @@ pd.DataFrame(rows).set_index("claim")
 # %% [markdown]
 # The paper's results on its GCT data cannot be tested, since that data is not public.
 #
+# ## Speed
+#
+# Each row is one timed run from an empty cache, with start-up included for commands. Generation
+# runs from the seed to PNG files, with 3 impressions of the shipped model's 7 materials unless it
+# says otherwise. The last row is the `paper` preset's networks with nothing around them, in float32
+# at their best batch size, in the same run.
+
+# %%
+speed = results.table("speed", "speed")
+rates = speed["a second"]
+for name in ("library: generate", "library: generate, live only"):
+    print(f"{name}: {rates[name] / rates.iloc[-1]:.0f} times the paper's networks")
+speed.round(1)
+
+# %% [markdown]
 # ## Where the figures come from
+#
+# `minutes` is the time that the book's chapters took on that data, from an empty cache.
 
 # %%
 results.origins()

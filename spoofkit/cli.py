@@ -98,6 +98,9 @@ def fit(
     out: Out,
     preset: Preset = "cpu",
     seed: Seed = 0,
+    model: Annotated[
+        Path | None, Option(help="Add DATA's materials to a copy of this fitted model.")
+    ] = None,
     pretrain: Annotated[Path | None, Option(help="Prints that start the paper's chain.")] = None,
     sensor: Sensor = None,
     ppi: Ppi = None,
@@ -113,7 +116,7 @@ def fit(
     prints = spoofkit.load(data, sensor, ppi, test=False)
     first = spoofkit.load(pretrain, test=False) if pretrain else None
     warn_if_slow(prints, chosen, generator=True, detectors=0, say=typer.echo)
-    print(f"Wrote {spoofkit.fit(prints, out, chosen, seed, first)}")
+    print(f"Wrote {spoofkit.fit(prints, out, chosen, seed, first, model)}")
 
 
 @detector.command("train")

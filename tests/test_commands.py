@@ -59,6 +59,22 @@ def test_a_fitted_model_writes_its_sensors_frame_and_materials(cli, sensor_set, 
     assert not any(b"private-name" in path.read_bytes() for path in files)
 
 
+def test_adding_a_material_leaves_the_others_as_they_were(cli, sensor_set, small, tmp_path):
+    first = spoofkit.fit(spoofkit.load(sensor_set), tmp_path / "first", "smoke")
+    shutil.copytree(sensor_set / "train/spoof/Wood Glue", tmp_path / "new/spoof/wax")
+    cli(
+        "fit", tmp_path / "new", "--out", tmp_path / "second", "--model", first, "--preset", "smoke"
+    )
+    before, after = (spoofkit.Generator.load(tmp_path / name) for name in ("first", "second"))
+    assert after.materials == [*before.materials, "wax"]
+    assert all(
+        np.array_equal(before.image(material=m), after.image(material=m)) for m in before.materials
+    )
+    assert after.image(material="wax").shape == before.image().shape
+    with pytest.raises(spoofkit.SpoofkitError, match="another sensor"):
+        spoofkit.fit(small, tmp_path / "third", "smoke", model=first)
+
+
 def test_test_and_validation_images_have_no_say_in_a_fit(sensor_set, tmp_path, monkeypatch):
     copy = shutil.copytree(sensor_set, tmp_path / "copy")
     for item in spoofkit.load(copy).with_validation_split():

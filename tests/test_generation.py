@@ -2,6 +2,7 @@ import csv
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from itertools import combinations
 
 import cv2
@@ -11,6 +12,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.spatial import KDTree
 
 import spoofkit
 from spoofkit import Controls, SpoofkitError, Variation
@@ -19,8 +21,9 @@ from spoofkit.ridges import nbis, patterns
 from spoofkit.ridges.correspondence import Correspondence
 from spoofkit.runtime import storage
 from spoofkit.runtime.files import WEIGHTS, claim
-from spoofkit.stages import fields
+from spoofkit.stages import fields, pores
 from spoofkit.stages.distortion import NODES, Pose, fit_distortion
+from spoofkit.stages.looks import fit_material
 from spoofkit.stages.renderers import StyledConv
 
 
@@ -73,6 +76,35 @@ def test_controls(generator):
     assert shades == sorted(shades, reverse=True)
     hands = [generator.finger(n, 0, Controls(ten_fingers=True)) for n in range(30)]
     assert np.mean([f.size for f in hands[::5]]) > np.mean([f.size for f in hands[4::5]]) + 1
+
+
+def test_pores_recur_in_a_fingers_impressions(generator):
+    def dots(finger, number):
+        placed = generator.impression(finger, number)
+        drawn = next(generator.render(placed, ["live"], Controls(pressure=0)))
+        found = pores.find(drawn.image / np.float32(255), placed.ridges) > 0.95
+        return cv2.resize(placed.sources, None, None, 2, 2)[found]
+
+    finger = generator.finger(4)
+    same, other = (
+        np.mean(KDTree(dots(f, 1)).query(dots(finger, 0))[0] < 2)
+        for f in (finger, replace(finger, seed=1))
+    )
+    assert same > 2 * other
+
+
+def test_nothing_is_drawn_around_the_finger(generator):
+    drawn = next(generator.render(generator.impression(generator.finger(1), 0), ["live"]))
+    assert drawn.image[cv2.resize(drawn.depth, (512, 512)) < -12].min() == 255
+
+
+@given(st.integers(0, 1000), st.integers(1, 60))
+def test_a_material_keeps_its_prints_medians_and_darkens_with_pressure(seed, count):
+    rng = np.random.default_rng(seed)
+    looks = rng.lognormal(size=(count, 5))
+    material, z = fit_material("all", looks), rng.standard_normal(5)
+    assert np.allclose(material.look(np.zeros(5)), np.median(looks, 0))
+    assert material.look(z + np.eye(5)[0])[0] >= material.look(z)[0]
 
 
 def test_ground_truth_agrees_with_mindtct(tmp_path):

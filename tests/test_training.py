@@ -82,7 +82,8 @@ def test_the_master_gan_moves_towards_its_data(small, tmp_path, schedule):
 
     @torch.no_grad()
     def gap():
-        return (task.generator.train()(batch["z"]).mean(0) - batch["real"].mean(0)).abs().mean()
+        difference = task.generator.train()(batch["z"]).mean(0) - batch["real"].mean(0)
+        return torch.nn.functional.adaptive_avg_pool2d(difference, 8).abs().mean()
 
     before = gap()
     training.train(task, schedule.steps, tmp_path)

@@ -59,4 +59,8 @@ def table(name: str, table: str) -> pd.DataFrame:
 def origins() -> pd.DataFrame:
     """How each file in `results/` was made."""
     files = {path.stem: _read(path.stem) for path in sorted(FOLDER.glob("*.json"))}
-    return pd.DataFrame(files).T[["data", "command", "commit", "seed", "hardware"]]
+    return (
+        pd.DataFrame(files)
+        .T[["data", "command", "commit", "seed", "hardware", "minutes"]]
+        .fillna("")
+    )

@@ -9,6 +9,7 @@ import time
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import jupytext
@@ -16,6 +17,7 @@ import nbformat
 import papermill
 import yaml
 from filelock import FileLock
+from jupyter_client import AsyncKernelManager
 
 from spoofkit.book import SOURCE, results
 from spoofkit.book.run import Run
@@ -29,6 +31,15 @@ PARTS = ("myst.yml", "references.bib", "index.md", "data_cards", "docs", "result
 DETECTORS = 10  # that the chapters train
 SITE_FILES = ".spoofkit-files"
 PROGRAMS = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+
+
+class _Kernels(AsyncKernelManager):
+    """Kernels talk over sockets in the private cache, where the system has such sockets."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            **options, **({"transport": "ipc", "ip": "kernel"} if os.name == "posix" else {})
+        )
 
 
 def chapters(source: Path = SOURCE) -> list[Path]:
@@ -56,6 +67,7 @@ def execute(chapter: Path, parameters: dict[str, object], out: Path) -> None:
                 progress_bar=sys.stderr.isatty(),
                 request_save_on_cell_execute=False,
                 cwd=folder,
+                kernel_manager_class=_Kernels,
                 stderr_file=sys.stderr,
             )
         except papermill.PapermillExecutionError as error:

@@ -119,7 +119,7 @@ class BranchTask(Task):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         small = self.name == "whole" and not self.paper
-        labels = np.arange(self.schedule.batch // (2 if small else 1)) % 2
+        labels = np.arange(self.schedule.batch // (4 if small else 1)) % 2
         sources = (
             self.pools[k][n // 2 % len(self.pools[k])] for n, k in enumerate(labels.tolist())
         )

@@ -40,9 +40,14 @@ def describe(contact: np.ndarray, depth: np.ndarray) -> np.ndarray:
     middle, wide = (blur_within(rest, inside.astype(np.float32), s) for s in SCALES[1:])
     # Fine variation gathers at the rim and in a few blemishes, so its median stands for the rest.
     core = depth >= min(RIM, np.median(depth[inside]))
-    spreads = np.array([1.48 * np.median(np.abs(band[core])) for band in (rest - middle, middle - wide)])
+    spreads = np.array(
+        [1.48 * np.median(np.abs(band[core])) for band in (rest - middle, middle - wide)]
+    )
     # The bands overlap but are sampled independently, so the widest takes up the difference.
-    spreads = np.r_[spreads, np.sqrt(max(rest[inside].var() - spreads @ spreads, wide[inside].var()))] + 1e-3
+    spreads = (
+        np.r_[spreads, np.sqrt(max(rest[inside].var() - spreads @ spreads, wide[inside].var()))]
+        + 1e-3
+    )
     return np.array([level, np.log(16 * inside.sum()), *slopes, *np.log(spreads)])
 
 
@@ -71,4 +76,6 @@ def sample(depth: np.ndarray, description: np.ndarray, rng: np.random.Generator)
         field = blur(white, SCALES[band]) - (blur(white, SCALES[band + 1]) if band < 2 else 0)
         logit += spread * (field - field[inside].mean()) / (field[inside].std() + 1e-9)
     contact = (1 + 2 * MARGIN) / (1 + np.exp(-logit)) - MARGIN
-    return np.clip(cv2.resize(contact.astype(np.float32), depth.shape[::-1], None, 0, 0, cv2.INTER_CUBIC), 0, 1)
+    return np.clip(
+        cv2.resize(contact.astype(np.float32), depth.shape[::-1], None, 0, 0, cv2.INTER_CUBIC), 0, 1
+    )

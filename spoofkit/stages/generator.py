@@ -13,7 +13,7 @@ from spoofkit.runtime.devices import one_core_each
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages import contact, hands, simulated, skin
+from spoofkit.stages import contact, hands, looks, pores, simulated, skin
 from spoofkit.stages.distortion import DistortionModel, Pose, Variation
 from spoofkit.stages.impression import Finger, Impression
 from spoofkit.stages.master import MasterModel
@@ -159,11 +159,17 @@ class Generator:
             else np.maximum(impression.skin, -200)
         )
         touch = contact.sample(depth, look, rng)
-        given = condition(impression.ridges, depth, touch, analysis.halve(background))
-        image = self.texture.draw(parts[0].network, given, look[contact.SIZE :], impression.noise)
+        firm = touch / (
+            touch.mean(where=depth >= min(0, depth.max())) + 1e-6
+        )  # pores show where ridges do
+        spots = pores.showing(impression.pores, look[looks.PORES] * firm)
+        given = condition(impression.ridges, depth, touch, analysis.halve(background), spots)
+        image = self.texture.draw(parts[0].network, given, look[looks.STYLE], impression.noise)
         if cpu:
             firmness = look[contact.LEVEL] - parts[0].usual[contact.LEVEL]
-            image = skin.press(image, background, impression.creases, impression.junctions, firmness)
+            image = skin.press(
+                image, background, impression.creases, impression.junctions, firmness
+            )
         return image, depth
 
     def render(

@@ -8,13 +8,16 @@ import numpy as np
 
 from spoofkit.ridges import analysis
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages import skin
+from spoofkit.stages import pores, skin
 from spoofkit.stages.distortion import Pose
-from spoofkit.stages.fields import CANVAS, MASTER, MasterPrint
-from spoofkit.stages.renderers import NOISE, SKIN_NOISE
+from spoofkit.stages.fields import CANVAS, MasterPrint
+from spoofkit.stages.renderers import NOISE
 
 OFF_CANVAS = -2000.0
-PAD, ELONGATION = (256, 250), 1.6  # the centre of the pad's dome on the canvas, and its length over width
+PAD, ELONGATION = (
+    (256, 250),
+    1.6,
+)  # the centre of the pad's dome on the canvas, and its length over width
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,16 @@ class Finger:
     def surface(self) -> np.ndarray:
         """Ridges, creases and junctions at 500 ppi, channels last."""
         ridges, hollows = skin.worn(self.master.ridges, self.stream("wear"))
-        creases = np.maximum(skin.creases(self.stream("creases")), cv2.resize(hollows, None, None, 2, 2))
-        return cv2.merge([analysis.double(ridges), creases, cv2.resize(self.master.junctions, None, None, 2, 2)])
+        creases = np.maximum(
+            skin.creases(self.stream("creases")), cv2.resize(hollows, None, None, 2, 2)
+        )
+        return cv2.merge(
+            [analysis.double(ridges), creases, cv2.resize(self.master.junctions, None, None, 2, 2)]
+        )
 
     @cached_property
-    def grain(self) -> np.ndarray:
-        """The renderer's noise that moves with the skin, so that fine detail recurs."""
-        return self.stream("grain").standard_normal((MASTER, MASTER, SKIN_NOISE), np.float32)
+    def pores(self) -> np.ndarray:
+        return pores.place(self.surface[..., 0], self.stream("pores"))
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,6 @@ class Impression:
 
     def stream(self, *names: object) -> np.random.Generator:
         return self.finger.stream("impression", self.number, *names)
-
-    def _coarse(self, layer: np.ndarray, method: int, border: int) -> np.ndarray:
-        return cv2.remap(layer, (self.sources - 0.5) / 2, None, method, None, border)  # type: ignore[call-overload]
 
     @cached_property
     def _surface(self) -> np.ndarray:
@@ -77,7 +80,10 @@ class Impression:
     @cached_property
     def skin(self) -> np.ndarray:
         """The skin's height at 250 ppi: the master's outline, rounded by the dome of a finger pad."""
-        depth = self._coarse(self.finger.master.depth, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
+        at = (self.sources - 0.5) / 2
+        depth = cv2.remap(
+            self.finger.master.depth, at, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+        )  # type: ignore[call-overload]
         x, y = (self.sources[..., n] - PAD[n] for n in (0, 1))
         depth = 0.4 * depth + 0.6 * (150 - np.hypot(x, y / ELONGATION))
         squares = np.square(self.sources - CANVAS / 2)
@@ -87,9 +93,12 @@ class Impression:
 
     @cached_property
     def noise(self) -> np.ndarray:
-        grain = self._coarse(self.finger.grain, cv2.INTER_NEAREST, cv2.BORDER_WRAP)
-        shape = (*grain.shape[:2], NOISE - SKIN_NOISE)
-        return np.dstack([grain, self.stream("noise").standard_normal(shape, np.float32)])
+        return self.stream("noise").standard_normal((*self.sources.shape[:2], NOISE), np.float32)
+
+    @cached_property
+    def pores(self) -> np.ndarray:
+        """As in `pores.place`, at 250 ppi."""
+        return cv2.remap(self.finger.pores, self.sources, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
 
     @property
     def picture(self) -> np.ndarray:

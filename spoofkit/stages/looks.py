@@ -1,4 +1,4 @@
-"""A material as a distribution of looks: a contact description, then the renderer's style.
+"""A material as a distribution of looks: contact, pore density, and the renderer's style.
 
 Real looks are skewed: most fingers are fairly dry, and a few are very moist. So each entry keeps
 its own quantiles, and only the dependence between entries is normal (a Gaussian copula).
@@ -10,6 +10,9 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import ndtr, ndtri
 
+from spoofkit.stages import contact
+
+PORES, STYLE = contact.SIZE, slice(contact.SIZE + 1, None)  # places in a look
 KNOTS = np.array([-4, *np.linspace(-2, 2, 9), 4])  # in standard deviations
 
 

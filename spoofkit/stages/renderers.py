@@ -9,19 +9,22 @@ from torch import Tensor, nn
 
 from spoofkit.stages import biggan
 
-RIDGES, DEPTH, CONTACT, BACKGROUND, CONDITION = slice(0, 4), 4, 5, 6, 7
-NOISE = 5  # channels; the first `SKIN_NOISE` move with the finger, the rest are new each time
-SKIN_NOISE = 3
+RIDGES, DEPTH, CONTACT, BACKGROUND, PORES, CONDITION = slice(0, 4), 4, 5, 6, 7, 8
+NOISE = 5  # channels
 DEPTH_UNIT = 32.0
 
 
 def condition(
-    ridges: np.ndarray, depth: np.ndarray, contact: np.ndarray, background: np.ndarray
+    ridges: np.ndarray,
+    depth: np.ndarray,
+    contact: np.ndarray,
+    background: np.ndarray,
+    pores: np.ndarray,
 ) -> np.ndarray:
     """A renderer's input, channels last. `ridges` is at 500 ppi, and the rest at 250 ppi."""
     inside = np.clip(depth / 4 + 0.5, 0, 1)
     corners = [np.clip(2 * ridges[y::2, x::2], -1, 1) * inside for y in (0, 1) for x in (0, 1)]
-    rest = [np.tanh(depth / DEPTH_UNIT), 3 * contact * inside, background]
+    rest = [np.tanh(depth / DEPTH_UNIT), 3 * contact * inside, background, 4 * pores * inside]
     return np.stack(corners + rest, -1, dtype=np.float32)
 
 

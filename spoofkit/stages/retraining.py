@@ -20,7 +20,7 @@ from spoofkit.stages.texture_training import fit_texture
 from spoofkit.stages.writing import generated
 
 MASTER = Schedule("cpu", 32, steps=7000, batch=32)
-TEXTURE = TextureSchedule("cpu", 32, steps=8000, batch=12)
+TEXTURE = TextureSchedule("cpu", 32, steps=10_500, batch=12)
 EMBEDDING_STEPS, EMBEDDING_FINGERS = 1500, 800
 
 

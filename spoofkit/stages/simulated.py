@@ -79,10 +79,12 @@ def latex(ink: np.ndarray, depth: np.ndarray, rng: Rng) -> np.ndarray:
 def woodglue(ink: np.ndarray, depth: np.ndarray, rng: Rng) -> np.ndarray:
     """Dries stiff and shrinks: grainy ridges, sharp cracks, and a raised rim at the cast's edge."""
     relief, dark = _relief(ink, 1.1)
-    grainy = _step(relief + rng.uniform(0.15, 0.3) * noise(rng, ink.shape, 2), 0.8) * dark
+    grain = noise(rng, ink.shape, 2)
+    grainy = _step(relief + rng.uniform(0.15, 0.3) * grain, 0.8) * dark
     cracks = _lines(ink.shape, rng, rng.uniform(0, np.pi, rng.integers(3, 9)), 110, 0.25)
-    rim = _step(2.5 - np.abs(depth - 7), 2) * _step(noise(rng, ink.shape, 50) - 0.2, 0.6)
-    return np.maximum(grainy * (1 - cracks) * _step(depth - 7, 2), 0.7 * rim)
+    edge = depth - 9 + 2.5 * noise(rng, ink.shape, 14)
+    rim = _step(2 - np.abs(edge), 4) * _step(noise(rng, ink.shape, 30) - 0.3, 1.2)
+    return np.maximum(grainy * (1 - cracks) * _step(edge, 2), rim * (0.45 + 0.12 * grain))
 
 
 def clay(ink: np.ndarray, depth: np.ndarray, rng: Rng) -> np.ndarray:

@@ -58,7 +58,11 @@ def worn(ridges: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.n
 
 
 def press(
-    image: np.ndarray, background: np.ndarray, creases: np.ndarray, junctions: np.ndarray, firmness: float
+    image: np.ndarray,
+    background: np.ndarray,
+    creases: np.ndarray,
+    junctions: np.ndarray,
+    firmness: float,
 ) -> np.ndarray:
     """A rendering with its shallow parts on or off the glass. `firmness` is 0 for a usual touch.
 

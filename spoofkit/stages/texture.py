@@ -1,6 +1,6 @@
 """Stage 3: a trained renderer, with its sensor and its materials."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -13,6 +13,7 @@ from spoofkit.ridges.layers import to_tensor
 from spoofkit.runtime import devices, storage
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import TextureSchedule
+from spoofkit.runtime.seeds import digest
 from spoofkit.stages.fields import CANVAS
 from spoofkit.stages.looks import Material
 from spoofkit.stages.renderers import DEPTH, DEPTH_UNIT, PaperRenderer, PatchRenderer
@@ -73,6 +74,17 @@ class TextureModel:
         spans = [span if len(span) else np.zeros(1, int) for span in spans]
         # Few distinct sizes, because each new one has to be planned by the convolution library.
         return [(s[0] - 4, s[0] - 4 + (s[-1] - s[0] + 8 + 16) // 16 * 16) for s in spans]
+
+    def extended(self, other: "TextureModel") -> "TextureModel":
+        """With `other`'s materials and networks too. Its own other materials stay as they are."""
+        tag = f"after-{digest(sorted(self.networks))[:6]}-"
+        added = {
+            m: replace(look, network=tag + look.network) for m, look in other.materials.items()
+        }
+        materials = self.materials | added
+        networks = self.networks | {tag + name: network for name, network in other.networks.items()}
+        used = {look.network: networks[look.network] for look in materials.values()}
+        return replace(self, networks=used, materials=materials, history=other.history)
 
     def save(self, folder: Path) -> None:
         tensors = {"background": torch.from_numpy(to_bytes(self.sensor.background))}

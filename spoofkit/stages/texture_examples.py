@@ -10,13 +10,13 @@ from spoofkit.data.images import resize, to_bytes, window
 from spoofkit.ridges import analysis, maps
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.files import cached, whole
-from spoofkit.stages import contact
+from spoofkit.stages import contact, pores
 from spoofkit.stages.fields import CANVAS
 from spoofkit.stages.renderers import condition
 from spoofkit.stages.sensor import Sensor
 
-DEPTH, CONTACT, BACKGROUND = 3, 4, 5  # channels after the maps' grey, ridges and mask
-_EMPTY = (255, 128, 0, 0, 0, 255)
+DEPTH, CONTACT, BACKGROUND, PORES = 3, 4, 5, 6  # channels after the maps' grey, ridges and mask
+_EMPTY = (255, 128, 0, 0, 0, 255, 0)
 
 
 class Examples:
@@ -32,8 +32,14 @@ class Examples:
                 with whole(path) as scratch, scratch.open("wb") as file:
                     np.save(file, _layers(found[number], sensor.background))
             layers = np.load(path)
-            depth = analysis.halve(analysis.depth(layers[..., maps.MASK] > 0))
-            return path, contact.describe(layers[::2, ::2, CONTACT] / np.float32(255), depth)
+            mask = layers[..., maps.MASK] > 0
+            touch, depth = (
+                layers[::2, ::2, CONTACT] / np.float32(255),
+                analysis.halve(analysis.depth(mask)),
+            )
+            return path, np.r_[
+                contact.describe(touch, depth), pores.density(layers[..., PORES] / 255, mask)
+            ]
 
         paths, descriptions = zip(*in_threads(prepare, range(len(found)), "contact"), strict=True)
         self.paths, self.descriptions = list(paths), np.array(descriptions)
@@ -48,7 +54,15 @@ class Examples:
 def _layers(found: np.ndarray, background: np.ndarray) -> np.ndarray:
     mask, background = found[..., maps.MASK] > 0, resize(background, found.shape[1::-1])
     darkness = contact.measure(1 - found[..., maps.GREY] / (255 * background), mask)
-    added = [analysis.depth(mask) / 255 + 0.5, cv2.resize(darkness, None, None, 2, 2), background]
+    spots = pores.find(
+        found[..., maps.GREY] / np.float32(255), mask * (found[..., maps.RIDGES] / 127.5 - 1)
+    )
+    added = [
+        analysis.depth(mask) / 255 + 0.5,
+        cv2.resize(darkness, None, None, 2, 2),
+        background,
+        spots,
+    ]
     return np.dstack([found[..., :3], *map(to_bytes, added)])
 
 
@@ -74,8 +88,8 @@ def canvas(layers: np.ndarray) -> np.ndarray:
 
 def pair(view: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The condition and the grey image of a window of layers."""
-    depth, darkness, background = (
-        analysis.halve(view[..., n] / np.float32(255)) for n in (DEPTH, CONTACT, BACKGROUND)
+    depth, *rest = (
+        analysis.halve(view[..., n] / np.float32(255)) for n in (DEPTH, CONTACT, BACKGROUND, PORES)
     )
     ridges = view[..., maps.RIDGES] / np.float32(127.5) - 1
-    return condition(ridges, 255 * (depth - 0.5), darkness, background), view[..., maps.GREY]
+    return condition(ridges, 255 * (depth - 0.5), *rest), view[..., maps.GREY]

@@ -22,6 +22,7 @@ from spoofkit.stages.fields import CANVAS
 from spoofkit.stages.renderers import (
     DEPTH,
     NOISE,
+    PORES,
     RIDGES,
     PaperRenderer,
     PatchCritic,
@@ -67,6 +68,12 @@ def moments_loss(fake: list[Tensor], real: list[Tensor]) -> Tensor:
     means = [[x.mean((2, 3), dtype=torch.float32) for x in side] for side in (fake, real)]
     gaps = [F.l1_loss(a, b) / (b.abs().mean() + 1e-6) for a, b in zip(*means, strict=True)]
     return torch.stack(gaps).mean()
+
+
+def pore_loss(fake: Tensor, real: Tensor, given: Tensor) -> Tensor:
+    """Compare fine detail pixel by pixel, but only where the renderer was told of a pore."""
+    error, near = fake - real, F.interpolate(given[:, [PORES]], scale_factor=2)
+    return ((error - F.avg_pool2d(error, 5, 1, 2)).abs() * near).sum() / (near.sum() + 1)
 
 
 def saturate(image: Tensor) -> Tensor:
@@ -164,7 +171,8 @@ class TextureTask(Adversarial):
             terms["texture"] = (
                 spectrum_loss(fake, real) + 2 * moments_loss(made, wanted) + 10 * shade
             )
-            total = total + terms["texture"] + 0.03 * style.square().mean()
+            terms["pores"] = pore_loss(fake, real, given)
+            total = total + terms["texture"] + 15 * terms["pores"] + 0.03 * style.square().mean()
         else:
             terms["adversarial"] = generator_loss(self.judge(batch)(fake))
         return {"generator": total + terms["adversarial"]} | terms
