@@ -10,9 +10,10 @@ from spoofkit.ridges.gabor import RidgeFilter, blur, blur_within, noise
 
 FIELD, MASTER, CANVAS = 32, 256, 512  # sides of the field, the master print and its 500 ppi copy
 MEAN_PERIOD, PERIOD_SPREAD, DEPTH_UNIT = 9.3, 0.25, 120.0
-GROWTH_ROUNDS, SEEDS = 24, 420
-DROP = 32  # pixels by which the flow may slide towards the joint, so that more of the tip prints
+GROWTH_ROUNDS, SEEDS = 24, 470
+DROP = 6, 42  # pixels by which the flow slides towards the joint, so that more of the tip prints
 UNEVEN = 0.08  # the period's own variation over a finger, finer than the field shows
+PAD_RADIUS, PAD_ELONGATION = 130, 1.6
 SPREADING = 1.05  # ridges settle a little wider than the filter's period
 
 
@@ -127,7 +128,7 @@ def jitter(field: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def grow(field: np.ndarray, rng: np.random.Generator, rounds: int = GROWTH_ROUNDS) -> MasterPrint:
     """Grow ridges from random seeds. Minutiae form where patches meet out of step."""
     fine = cv2.resize(field, (MASTER, MASTER), interpolation=cv2.INTER_CUBIC)
-    drop = int(rng.uniform(0, DROP))
+    drop = int(rng.uniform(*DROP))
     fine[..., :3] = fine[np.maximum(np.arange(MASTER) - drop, 0), :, :3]
     uneven = UNEVEN * noise(rng, (MASTER, MASTER), 36)
     period = MEAN_PERIOD * np.exp(PERIOD_SPREAD * blur(fine[..., 2].copy(), 6) + uneven)
@@ -140,4 +141,8 @@ def grow(field: np.ndarray, rng: np.random.Generator, rounds: int = GROWTH_ROUND
     grown = ridges.settle(start, rounds)
     strength = blur(np.square(ridges(grown)), 1.6)  # the filter fits badly at a minutia
     junctions = np.clip(2 - 2.5 * strength / (blur(strength, 8) + 1e-9), 0, 1)
-    return MasterPrint(grown, 2 * analysis.depth(inside), junctions)
+    y, x = np.indices(inside.shape, np.float32) * 2 - CANVAS / 2
+    dome = PAD_RADIUS - np.hypot(
+        x, (y + 6) / PAD_ELONGATION
+    )  # rounds the outline like a finger pad
+    return MasterPrint(grown, 0.4 * 2 * analysis.depth(inside) + 0.6 * dome, junctions)

@@ -114,7 +114,7 @@ class Generator:
         size = self.master.size(master)
         if controls.ten_fingers:
             size = hands.size(place, stream(seed, "subject", number // 10).standard_normal(), size)
-        return Finger(seed, number, master, found, size)
+        return Finger(seed, number, master, found, size, self.texture.schedule.design == "cpu")
 
     @cached_property
     def zoom(self) -> float:
@@ -159,10 +159,7 @@ class Generator:
             else np.maximum(impression.skin, -200)
         )
         touch = contact.sample(depth, look, rng)
-        firm = touch / (
-            touch.mean(where=depth >= min(0, depth.max())) + 1e-6
-        )  # pores show where ridges do
-        spots = pores.showing(impression.pores, look[looks.PORES] * firm)
+        spots = pores.showing(impression.pores, look[looks.PORES])
         given = condition(impression.ridges, depth, touch, analysis.halve(background), spots)
         image = self.texture.draw(parts[0].network, given, look[looks.STYLE], impression.noise)
         if cpu:

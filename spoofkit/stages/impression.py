@@ -14,10 +14,6 @@ from spoofkit.stages.fields import CANVAS, MasterPrint
 from spoofkit.stages.renderers import NOISE
 
 OFF_CANVAS = -2000.0
-PAD, ELONGATION = (
-    (256, 250),
-    1.6,
-)  # the centre of the pad's dome on the canvas, and its length over width
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,7 @@ class Finger:
     master: MasterPrint = field(repr=False)
     pattern: str | None
     size: float  # in standard deviations from the usual
+    wears: bool = True  # the paper's design renders the master print as it is
 
     def stream(self, *names: object) -> np.random.Generator:
         return stream(self.seed, "finger", self.number, *names)
@@ -34,7 +31,9 @@ class Finger:
     @cached_property
     def surface(self) -> np.ndarray:
         """Ridges, creases and junctions at 500 ppi, channels last."""
-        ridges, hollows = skin.worn(self.master.ridges, self.stream("wear"))
+        ridges, hollows = self.master.ridges, np.zeros_like(self.master.ridges)
+        if self.wears:
+            ridges, hollows = skin.worn(ridges, self.stream("wear"))
         creases = np.maximum(
             skin.creases(self.stream("creases")), cv2.resize(hollows, None, None, 2, 2)
         )
@@ -79,13 +78,11 @@ class Impression:
 
     @cached_property
     def skin(self) -> np.ndarray:
-        """The skin's height at 250 ppi: the master's outline, rounded by the dome of a finger pad."""
+        """Depth inside the finger's outline, at 250 ppi. It falls away at the master's edge."""
         at = (self.sources - 0.5) / 2
         depth = cv2.remap(
             self.finger.master.depth, at, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
         )  # type: ignore[call-overload]
-        x, y = (self.sources[..., n] - PAD[n] for n in (0, 1))
-        depth = 0.4 * depth + 0.6 * (150 - np.hypot(x, y / ELONGATION))
         squares = np.square(self.sources - CANVAS / 2)
         margin = CANVAS / 2 - np.sqrt(np.hypot(squares[..., 0], squares[..., 1]))  # round corners
         falling = depth - np.maximum(40 - margin, 0) ** 2 / 24

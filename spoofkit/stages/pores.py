@@ -11,6 +11,7 @@ from spoofkit.ridges.gabor import blur
 
 SPOT = 1.1  # the deviation of a spot, in pixels at 500 ppi
 PEAK = np.float32(2 * np.pi * SPOT**2)
+PLACED = 0.75  # of the dots found in a rendering; the rest are the renderer's own speckle
 
 
 def _peaks(values: np.ndarray, apart: int) -> np.ndarray:
@@ -36,9 +37,10 @@ def place(ridges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     found = _peaks(draws, 4) & (draws > 0)
     order = np.zeros_like(draws)
     order[found] = (rng.permutation(found.sum()) + 1) / found.size
-    return cv2.merge([blur(found * PEAK, SPOT), cv2.dilate(order, disc(2))])
+    spots = blur(found * PEAK, np.hypot(SPOT, 0.5))  # as wide as real ones are once halved
+    return cv2.merge([spots, cv2.dilate(order, disc(2))])
 
 
-def showing(placed: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """The spots of as many of the `placed` pores as give the `wanted` density at each place."""
-    return placed[..., 0] * ((placed[..., 1] > 0) & (placed[..., 1] <= wanted))
+def showing(placed: np.ndarray, wanted: float) -> np.ndarray:
+    """The spots of as many of the `placed` pores as give the `wanted` density."""
+    return placed[..., 0] * ((placed[..., 1] > 0) & (placed[..., 1] <= PLACED * wanted))

@@ -7,7 +7,7 @@ from spoofkit.ridges.analysis import disc
 from spoofkit.ridges.gabor import blur, noise
 from spoofkit.stages.fields import CANVAS
 
-FORKS = -0.5, 1.4  # how far forks reach the glass at the usual darkness, and for each unit more
+FORKS = -0.4, 1.7  # how far forks reach the glass at the usual darkness, and for each unit more
 
 
 def stroke(
@@ -47,8 +47,8 @@ def worn(ridges: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.n
     """Ridges at 250 ppi, broken into crumbs in a few patches, and how far those patches recede."""
     y, x = np.indices(ridges.shape, np.float32)
     wear = np.zeros_like(ridges)
-    for _ in range(rng.poisson(rng.gamma(0.25, 2.8))):
-        (left, top), reach = len(ridges) / 2 + rng.normal(0, [35, 50]), rng.uniform(8, 24)
+    for _ in range(rng.poisson(rng.gamma(0.16, 4.5))):
+        (left, top), reach = len(ridges) / 2 + rng.normal(0, [35, 50]), rng.uniform(6, 22)
         wear += np.exp(-(np.square(x - left) + np.square(y - top)) / np.float32(reach**2))
     if not wear.any():
         return ridges, wear
