@@ -71,23 +71,27 @@ def test_two_processes_see_different_samples_and_end_with_equal_weights(tmp_path
     )
 
 
-@pytest.mark.parametrize(
-    "schedule", [Schedule("cpu", 8, 250, 16), Schedule("paper", 4, 60, 2)], ids=str
-)
-def test_the_master_gan_moves_towards_its_data(small, tmp_path, schedule):
+def test_the_flow_gan_moves_towards_its_data(small, tmp_path):
     with torch_stream(0):
-        task = MasterTask(small.where(label="live"), schedule)
-    task.rates = (1e-3, 5e-4)  # the paper's would need thousands of steps
+        task = MasterTask(small.where(label="live"), schedule := Schedule("cpu", 8, 250, 16))
     batch = task.batch(stream(0))
 
     @torch.no_grad()
     def gap():
-        difference = task.generator.train()(batch["z"]).mean(0) - batch["real"].mean(0)
-        return torch.nn.functional.adaptive_avg_pool2d(difference, 8).abs().mean()
+        return (task.generator.train()(batch["z"]).mean(0) - batch["real"].mean(0)).abs().mean()
 
     before = gap()
     training.train(task, schedule.steps, tmp_path)
     assert gap() < 0.9 * before
+
+
+def test_each_side_of_biggan_learns_while_the_other_stands_still(small, tmp_path):
+    """The game itself takes hundreds of steps to show progress."""
+    with torch_stream(0):
+        task = MasterTask(small.where(label="live"), Schedule("paper", 4, 15, 2))
+    for name, rates in (("discriminator", (0, 3e-3)), ("generator", (3e-3, 0))):
+        task.rates, task.step = rates, 0
+        assert fall(training.train(task, 15, tmp_path / name), name) < 0.7
 
 
 def test_the_renderer_and_its_binariser_learn(small, tmp_path):
