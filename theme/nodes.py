@@ -97,6 +97,8 @@ class Page:
             return f'<a href="{self.asset(url)}">{self.inner(node)}</a>'
         if url.startswith("/"):
             url = (url[1:] or "index") + ".html"
+        elif url and not url.startswith("https://"):
+            raise ValueError(f"The link to {url!r} leads nowhere.")
         if node["type"] == "crossReference" and node.get("html_id"):
             url += "#" + node["html_id"]
         return f'<a href="{escape(url)}">{self.inner(node)}</a>'
