@@ -30,6 +30,7 @@ dependencies:
   - papermill=2.7
   - nbval=0.11
   - pytest=9
+  - pytest-xdist=3
   - hypothesis=6
   - ruff=0.16
   - mypy=2.3

@@ -147,6 +147,12 @@ def test_manifests_as_spreadsheets_save_them(small_folder, small, tmp_path, chan
     assert spoofkit.load(copy).digest == small.digest
 
 
+@pytest.mark.parametrize("typed", ["1000", "1,000", "1.000", "1\xa0000", "1000,0", "1,000.00"])
+def test_a_resolution_with_a_thousands_separator(tmp_path, typed):
+    (tmp_path / "manifest.csv").write_text(f"path;ppi\na.png;{typed}\n", "utf-8")
+    assert next(manifest.read(tmp_path / "manifest.csv"))["ppi"] == "1000"
+
+
 def test_an_ambiguous_label_names_its_line(tmp_path):
     (tmp_path / "manifest.csv").write_text("path,label\na.png,live\nb.png,1\n")
     with pytest.raises(SpoofkitError, match=r"line 3.*'1'"):

@@ -1,6 +1,7 @@
 """CSV files: manifests as people and spreadsheets save them, and tables that stay text."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -88,7 +89,8 @@ def _checked(row: dict[str, str], where: str, has_labels: bool) -> dict[str, str
 
 def _number(text: str, column: str, where: str) -> int:
     try:
-        return round(float(text.replace(",", ".")))
+        plain = re.sub(r"^(\d)[,.'\s](?=\d{3}\b)", r"\1", text)  # 1,000 or 1.000
+        return round(float(plain.replace(",", ".")))
     except (ValueError, OverflowError):
         raise SpoofkitError(f"{where}: the {column} is {text!r}, which is no number.") from None
 

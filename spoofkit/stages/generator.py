@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from spoofkit.data.layouts import SIMULATED, material_name
@@ -164,9 +165,9 @@ class Generator:
         image = self.texture.draw(parts[0].network, given, look[looks.STYLE], impression.noise)
         if cpu:
             firmness = look[contact.LEVEL] - parts[0].usual[contact.LEVEL]
-            image = skin.press(
-                image, background, impression.creases, impression.junctions, firmness
-            )
+            near = cv2.resize(depth, image.shape[::-1]) > -12  # further out there is only glass
+            marks = impression.creases * near, impression.junctions * near
+            image = skin.press(image, background, *marks, firmness)
         return image, depth
 
     def render(
