@@ -7,7 +7,7 @@ from spoofkit.ridges.analysis import disc
 from spoofkit.ridges.gabor import blur, noise
 from spoofkit.stages.fields import CANVAS
 
-FORKS = -0.4, 1.7  # how far forks reach the glass at the usual darkness, and for each unit more
+FORKS = -0.2, 1.7  # how far forks reach the glass at the usual darkness, and for each unit more
 
 
 def stroke(
