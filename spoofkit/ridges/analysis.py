@@ -60,8 +60,9 @@ def flow(image: np.ndarray) -> Flow:
     clarity = np.hypot(doubled[..., 0], doubled[..., 1])
     floor = max(1.0, 0.25 * float(np.percentile(strength[::4, ::4], 90)))
     mask = _largest_blob(strength > floor)
-    if (mask & (clarity > 0.5)).sum() < max(SMALLEST_AREA / 2, 0.1 * mask.sum()):
-        mask[:] = False  # contrast without ridges: noise or dirt
+    ridged = (clarity > 0.4) & (tensor[..., 2] > 11)  # one direction, and a period under about 15
+    if (mask & ridged).sum() < max(SMALLEST_AREA / 2, 0.06 * mask.sum()):
+        mask[:] = False  # contrast without ridges: noise, dirt or a smooth shape
     return Flow(mask, doubled, clarity, wave)
 
 
