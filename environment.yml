@@ -39,6 +39,8 @@ dependencies:
   - pip:
       - mystmd==1.11.0
       - nbis-py==0.1.3
+      - onnxruntime==1.32.*
+      - onnxscript==0.7.*
       - opencv-python-headless==5.1.*
       - scikit-image==0.26.*
       - wsq==0.9

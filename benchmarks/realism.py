@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 
 from spoofkit.data.images import window
 from spoofkit.data.sets import Print, PrintSet
-from spoofkit.evaluation import branches, metrics
+from spoofkit.evaluation import metrics
 from spoofkit.evaluation.detector import train_detector
-from spoofkit.ridges import analysis, nbis
+from spoofkit.ridges import analysis
 from spoofkit.ridges.layers import to_tensor
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.seeds import stream
@@ -31,29 +31,17 @@ def halves(real: PrintSet) -> tuple[PrintSet, PrintSet]:
     return real.filter(lambda p: p.subject in first), real.filter(lambda p: p.subject not in first)
 
 
-@torch.no_grad()
 def telling_apart(real: PrintSet, made: PrintSet) -> pd.DataFrame:
     """A fresh detector's AUC on reserved subjects, with generated prints as its "spoofs"."""
     fake = [replace(p, label="spoof") for p in made.each_finger()]
     seen, unseen = (PrintSet("", tuple(fake[n::2])) for n in (0, 1))
-    with torch.enable_grad():
-        network = train_detector(
-            [real.where(split="train"), seen], PRESETS["cpu"].detector
-        ).networks["patch"]
+    detector = train_detector([real.where(split="train"), seen], PRESETS["cpu"].detector)
 
-    def logits(item: Print) -> np.ndarray:
+    def scores(item: Print) -> np.ndarray:
         image = item.read()
-        views = [
-            branches.view("patch", image, at, "cpu")
-            for at in branches.centres(image, nbis.template(image))
-        ]
-        return (
-            network.head(network(to_tensor(views).to(network.head.weight.device)))[:, 0]
-            .cpu()
-            .numpy()
-        )
+        return detector.look("patch", image, detector.points(image))[0]
 
-    sides = [list(map(logits, side)) for side in (real.where(split="test"), unseen)]
+    sides = [list(map(scores, side)) for side in (real.where(split="test"), unseen)]
     areas = {
         "one 96 px patch": metrics.auc(*map(np.concatenate, sides)),
         "mean over a print's patches": metrics.auc(

@@ -16,6 +16,7 @@ _PUBLIC = {
     "Detector": "evaluation.detector",
     "make_detector": "evaluation.detection",
     "score_files": "evaluation.detection",
+    "export_onnx": "evaluation.export",
     "audit": "evaluation.leakage",
 }
 __all__ = list(_PUBLIC)

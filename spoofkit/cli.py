@@ -21,12 +21,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 detector = typer.Typer(
-    help="Train a spoof detector, or score images with one.", no_args_is_help=True
+    help="Train a spoof detector, score images with one, or export it.", no_args_is_help=True
 )
 app.add_typer(detector, name="detector")
 
 Data = Annotated[Path, Argument(help="A folder of prints, or a CSV manifest.")]
 Out = Annotated[Path, Option(help="A new or empty folder.")]
+Trained = Annotated[Path, Argument(metavar="DIR", help="A folder from `detector train`.")]
 Sensor = Annotated[str | None, Option(help="Choose one of the data's sensors, or name its sensor.")]
 Ppi = Annotated[int | None, Option(help="The images' resolution. It overrides their tags.")]
 Preset = Annotated[str, Option(help=f"One of: {', '.join(presets.PRESETS)}.")]
@@ -140,7 +141,7 @@ def train_detector(
 
 @detector.command()
 def score(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A folder from `detector train`.")],
+    folder: Trained,
     images: Annotated[Path, Argument(help="An image, a folder of them, or a manifest.")],
     out: Annotated[Path, Option(help="The CSV file to write.")],
     sensor: Sensor = None,
@@ -149,6 +150,13 @@ def score(
     """Score images from 0 to 1. Higher means spoof."""
     skipped = spoofkit.score_files(spoofkit.Detector.load(folder), images, out, sensor, ppi)
     print(f"Wrote {out}" + (f". Images that could not be judged: {skipped}." if skipped else ""))
+
+
+@detector.command()
+def export(folder: Trained, out: Annotated[Path, Option(help="The ONNX file to write.")]) -> None:
+    """Write a detector as one ONNX graph."""
+    spoofkit.export_onnx(folder, out)
+    print(f"Wrote {out}")
 
 
 @app.command()

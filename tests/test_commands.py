@@ -9,7 +9,7 @@ import pytest
 
 import spoofkit
 from spoofkit.data import images
-from spoofkit.evaluation.detection import _choose
+from spoofkit.evaluation.detection import choose
 from spoofkit.evaluation.detector import train_detector
 from spoofkit.runtime.presets import Schedule
 from spoofkit.stages.writing import model_digest
@@ -115,7 +115,10 @@ def test_the_worse_detector_is_not_kept(small):
     other = {"live": "spoof", "spoof": "live"}
     swapped = replace(training, prints=tuple(replace(p, label=other[p.label]) for p in training))
     bad, good = (train_detector([data], Schedule("cpu", 8, 60, 16)) for data in (swapped, training))
-    assert _choose({"bad": bad, "good": good}, prints.where(split="validation"))[0] is good
+    unseen = prints.where(split="validation")
+    assert choose({"bad": bad, "good": good}, unseen)[0] is good
+    assert choose({"good": good, "bad": bad}, unseen)[0] is good
+    assert choose({"good": good, "no better": replace(good)}, unseen)[0] is good
 
 
 def test_leakage_flags_a_planted_finger_and_no_other(cli, sensor_set, generator, tmp_path):

@@ -89,13 +89,25 @@ class Run:
         enough = all(len(side) - len(side.fingers) >= 4 for side in sides)
         return self if enough or not self.data else replace(self, data=None)
 
-    @cached_property
-    def model(self) -> Path:
-        """The folder of the generator fitted to the training split."""
-        key = self.train.digest, asdict(self.settings), self.seed, model_digest(None)
+    def fitted(self, seen: PrintSet) -> Path:
+        """The folder of a generator fitted to all or part of the training split.
+
+        A part gets its share of the steps, so each image is seen as often as in a whole fit.
+        """
+        settings = self.settings.shortened(len(seen) / len(self.train))
+        key = seen.digest, asdict(settings), self.seed, model_digest(None)
         folder = cached("stages", "models", key)
         finished = (folder / texture_training.FILE).exists()  # the last file that `fit` writes
-        return folder if finished else fit(self.real, folder, self.settings, self.seed)
+        return folder if finished else fit(seen + self.validation, folder, settings, self.seed)
+
+    def generated(self, seen: PrintSet, materials: list[str] | None = None) -> PrintSet:
+        """Invented fingers, from a generator that has seen these real prints and no others."""
+        fingers, impressions = self.settings.book.synthetic_fingers, self.settings.book.impressions
+        return generated(self.fitted(seen), "synthetic", fingers, impressions, materials, self.seed)
+
+    @cached_property
+    def model(self) -> Path:
+        return self.fitted(self.train)
 
     @cached_property
     def generator(self) -> Generator:
@@ -103,13 +115,16 @@ class Run:
 
     @cached_property
     def synthetic(self) -> PrintSet:
-        sizes = self.settings.book
-        return generated(
-            self.model, "synthetic", sizes.synthetic_fingers, sizes.impressions, None, self.seed
-        )
+        return self.generated(self.train)
 
     def detector(self, *sources: PrintSet, validation: PrintSet | None = None) -> Detector:
-        return train_detector(sources, self.settings.detector, self.seed, validation)
+        """The stand-in's prints are generated too, but here they play the real ones."""
+        real = {item.path for item in self.real}
+        cast = [
+            PrintSet(s.name, tuple(replace(p, synthetic=p.path not in real) for p in s))
+            for s in sources
+        ]
+        return train_detector(cast, self.settings.detector, self.seed, validation)
 
     @property
     def side(self) -> str:

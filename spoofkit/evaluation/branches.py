@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from spoofkit.data.images import window
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.ridges import analysis, nbis
-from spoofkit.ridges.layers import block, local_mean, to_tensor
+from spoofkit.ridges.layers import block, to_tensor
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.files import cached, whole
 from spoofkit.runtime.presets import Schedule
@@ -22,11 +22,18 @@ from spoofkit.runtime.training import Batch, Losses, Phase, Task
 WEIGHTS = {"whole": 0.2, "patch": 0.8}
 SIDES = {"whole": 448, "patch": 96}  # pixels at 500 ppi
 MOST_PATCHES = 32
+TRAINING_SIDES = {"whole": 192, "patch": 64}  # the small branches learn from parts of their view
+MIXED_SHARE = 0.4  # of the small branches' steps, after which real prints alone finish the job
 INCEPTION_WIDTH, INCEPTION_SIDE = 32, 299
 
 
+def grain(image: Tensor) -> Tensor:
+    """Each pixel against its neighbours, squashed so that faint texture weighs as much as an edge."""
+    return torch.tanh(60 * (image - F.avg_pool2d(image, 3, 1, 1, count_include_pad=False)))
+
+
 class SmallBranch(nn.Module):
-    """Six convolutions on the high-passed image."""
+    """Six convolutions on the image's grain, averaged over an input of any size."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -38,8 +45,7 @@ class SmallBranch(nn.Module):
         self.head = nn.Linear(c, 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        detail = 4 * (image - local_mean(image, 8))
-        return self.body(detail.contiguous(memory_format=torch.channels_last)).mean((2, 3))
+        return self.body(grain(image).contiguous(memory_format=torch.channels_last)).mean((2, 3))
 
 
 class InceptionBranch(nn.Module):
@@ -79,33 +85,41 @@ def centres(image: np.ndarray, template: nbis.Template) -> np.ndarray:
     return best if len(best) else np.array([image.shape[::-1]]) / 2
 
 
-def view(name: str, image: np.ndarray, centre: np.ndarray, design: str) -> np.ndarray:
-    """A branch's input. The small whole-print branch works at 250 ppi."""
-    square = window(image, centre[0], centre[1], SIDES[name])
-    return analysis.halve(square) if (name, design) == ("whole", "cpu") else square
+def halved(name: str, design: str) -> bool:
+    """The small whole-print branch works at 250 ppi."""
+    return (name, design) == ("whole", "cpu")
+
+
+def view(
+    name: str, image: np.ndarray, centre: np.ndarray, design: str, side: int | None = None
+) -> np.ndarray:
+    """A branch's input."""
+    square = window(image, centre[0], centre[1], side or SIDES[name])
+    return analysis.halve(square) if halved(name, design) else square
 
 
 class Pool:
     """Training prints of one class and one source, decoded into the cache, with their minutiae."""
 
     def __init__(self, prints: PrintSet) -> None:
-        def prepare(item: Print) -> tuple[Path, np.ndarray]:
-            path = cached("data", "decoded", item.content, item.frame)
+        def prepare(item: Print) -> tuple[Path, tuple[int, ...], np.ndarray]:
+            path, image = cached("data", "pixels", item.content, item.frame), item.read()
             if not path.exists():
-                with whole(path) as scratch, scratch.open("wb") as file:
-                    np.save(file, item.read())
-            image = np.load(path)
-            return path, centres(image, nbis.template(image))
+                with whole(path) as scratch:
+                    image.tofile(scratch)
+            return path, image.shape, centres(image, nbis.template(image))
 
         self.items = list(in_threads(prepare, prints.prints, "minutiae"))
+        self.synthetic = prints[0].synthetic
 
     def draw(self, name: str, design: str, rng: np.random.Generator) -> np.ndarray:
-        path, points = self.items[rng.integers(len(self.items))]
-        centre = points.mean(0) if name == "whole" else points[rng.integers(len(points))]
-        image = np.asarray(np.load(path, mmap_mode="r"))
-        seen = view(name, image, centre + rng.uniform(-16, 16, 2), design)
-        curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.15)) + 0.5
-        seen = cv2.LUT(seen, curve.astype(np.uint8))[:, :: rng.choice([-1, 1])]
+        path, shape, points = self.items[rng.integers(len(self.items))]
+        side = TRAINING_SIDES[name] if design == "cpu" else SIDES[name]
+        centre = points.mean(0) if side == SIDES["whole"] else points[rng.integers(len(points))]
+        image = np.asarray(np.memmap(str(path), np.uint8, "r", shape=shape))
+        seen = view(name, image, centre + rng.uniform(-16, 16, 2), design, side)
+        curve = 255 * (np.arange(256) / 255) ** np.exp(rng.normal(0, 0.15)) + 0.5
+        seen = cv2.LUT(seen, curve.astype(np.uint8))[:, :: 1 - 2 * int(rng.integers(2))]
         return np.rot90(seen, int(rng.integers(4))) if name == "patch" else seen
 
 
@@ -116,14 +130,20 @@ class BranchTask(Task):
         super().__init__()
         self.name, self.pools, self.schedule = name, pools, schedule
         self.network, self.paper = branch(schedule), schedule.design == "paper"
+        # The small whole-print branch has a fifth of the say, so it gets half the steps and batch.
+        part = 2 if halved(name, schedule.design) else 1
+        self.steps, self.size = max(1, schedule.steps // part), schedule.batch // part
+
+    def sources(self) -> Sequence[Sequence[Pool]]:
+        """This step's live pools and spoof pools."""
+        real = [[pool for pool in side if not pool.synthetic] for side in self.pools]
+        finishing = not self.paper and self.step >= MIXED_SHARE * self.steps
+        return real if finishing and all(real) else self.pools
 
     def batch(self, rng: np.random.Generator) -> Batch:
-        small = self.name == "whole" and not self.paper
-        labels = np.arange(self.schedule.batch // (4 if small else 1)) % 2
-        sources = (
-            self.pools[k][n // 2 % len(self.pools[k])] for n, k in enumerate(labels.tolist())
-        )
-        views = [pool.draw(self.name, self.schedule.design, rng) for pool in sources]
+        labels, sides = np.arange(self.size) % 2, self.sources()
+        pools = (sides[k][n // 2 % len(sides[k])] for n, k in enumerate(labels.tolist()))
+        views = [pool.draw(self.name, self.schedule.design, rng) for pool in pools]
         return {"image": to_tensor(views), "spoof": torch.from_numpy(labels).float()}
 
     def losses(self, batch: Batch) -> Losses:

@@ -1,10 +1,8 @@
-"""Detectors from end to end: the default training recipe, score files, and test reports."""
+"""Detectors from end to end: the default training recipe, and score files."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-
-import numpy as np
 
 from spoofkit.data import manifest, reading
 from spoofkit.data.layouts import UNKNOWN
@@ -40,7 +38,7 @@ def make_detector(
             name: train_detector([s.where(split="train") for s in used], schedule, seed, validation)
             for name, used in recipes.items()
         }
-        best, card = _choose(detectors, validation)
+        best, card = choose(detectors, validation)
         best.sensor = (real or split)[0][0].sensor
         if rank() == 0:
             write_text(
@@ -58,19 +56,30 @@ def _has_both(prints: PrintSet) -> bool:
     return 0 < prints.spoof.sum() < len(prints)
 
 
-def _choose(detectors: dict[str, Detector], validation: PrintSet) -> tuple[Detector, str]:
-    """The detector with the highest validation AUC, or the first of equals, and what was found."""
+def choose(detectors: dict[str, Detector], validation: PrintSet) -> tuple[Detector, str]:
+    """The first of one or two detectors, unless the second is clearly better; and what was found.
+
+    A lead within the noise of so few validation fingers is as likely to be a loss on new ones.
+    """
     if not _has_both(validation):
         note = "There were too few fingers to validate on, so the threshold is an untested 0.5."
         return next(iter(detectors.values())), note
-    spoof = validation.spoof
-    scores = {name: d.scores(validation)["score"].to_numpy() for name, d in detectors.items()}
-    areas = {name: metrics.auc(s[~spoof], s[spoof]) for name, s in scores.items()}
-    name = max(areas, key=lambda name: round(areas[name], 6))
+    spoof, (name, *rivals) = validation.spoof, detectors
+    scores = {k: d.scores(validation)["score"].to_numpy() for k, d in detectors.items()}
+    lines = [
+        f"Validation AUC after training on {k}: {metrics.auc(s[~spoof], s[spoof]):.4f}."
+        for k, s in scores.items()
+    ]
+    for rival in rivals:
+        fingers = [item.finger for item in validation]
+        low, high = metrics.interval(metrics.auc, scores[rival], spoof, fingers, scores[name])
+        name = rival if low > 0 else name
+        lines.append(
+            f"The second's gain is between {low:+.4f} and {high:+.4f} (95%, over fingers), so it is "
+            f"{'' if low > 0 else 'not '}clearly better. Kept the detector trained on {name}."
+        )
     best, live = detectors[name], scores[name][~spoof]
     rejected = int((live > best.threshold).sum())
-    lines = [f"Validation AUC after training on {k}: {area:.4f}." for k, area in areas.items()]
-    lines += [f"Kept the detector trained on {name}."] * (len(detectors) > 1)
     lines.append(
         f"Its threshold, {best.threshold:.3f}, was chosen on the same validation prints. It rejects "
         f"{rejected} of their {len(live)} live ones, which leaves room for a false detection rate of "
@@ -122,17 +131,3 @@ def _is_score_file(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.readline(100).strip() in (b"", ",".join(COLUMNS).encode())
-
-
-def report(scores: np.ndarray, prints: PrintSet, threshold: float) -> dict[str, float]:
-    """Test figures in percent, with 95% bootstrap intervals over fingers."""
-    spoof, fingers, figures = prints.spoof, [item.finger for item in prints], {}
-    for name, metric in (("TDR", metrics.tdr_at_fdr), ("D-EER", metrics.equal_error_rate)):
-        figures[name] = metric(scores[~spoof], scores[spoof])
-        figures[f"{name} low"], figures[f"{name} high"] = metrics.interval(
-            metric, scores, spoof, fingers
-        )
-    figures["ACE"] = metrics.ace(scores[~spoof], scores[spoof], threshold)
-    materials = np.array([item.material for item in prints])
-    missed = [np.mean(scores[materials == name] <= threshold) for name in set(materials[spoof])]
-    return {name: 100 * value for name, value in (figures | {"worst APCER": max(missed)}).items()}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -33,36 +34,35 @@ class Detector:
     threshold: float = 0.5
     history: dict[str, History] = field(default_factory=dict, repr=False)
 
+    @staticmethod
+    def points(image: np.ndarray) -> np.ndarray:
+        """Where patches are taken: the (x, y) of up to 32 minutiae."""
+        return branches.centres(image, nbis.extract(image)).astype(np.float32)
+
     @torch.no_grad()
-    def _judge(self, item: Print, remember: bool) -> dict[str, object]:
-        if item.problem:
-            return {"status": item.problem}
-        image, row = item.read(), {}
-        if not analysis.has_finger(analysis.flow(image).mask):
-            return {"status": NO_FINGER}
-        points = branches.centres(image, nbis.template(image) if remember else nbis.extract(image))
-        for name, at in (("whole", points.mean(0, keepdims=True)), ("patch", points)):
-            views = to_tensor([branches.view(name, image, p, self.schedule.design) for p in at])
-            with devices.autocast():
-                features = self.networks[name](views.to(devices.device())).float()
-            row[name] = self.networks[name].head(features).sigmoid().mean().item()
+    def look(self, name: str, image: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A branch's score and features at each point, in float32 so that machines agree."""
+        views = to_tensor([branches.view(name, image, point, self.schedule.design) for point in at])
+        features = self.networks[name](views.to(devices.device()))
+        scores = self.networks[name].head(features)[:, 0].sigmoid()
+        return scores.cpu().numpy(), features.cpu().numpy()
+
+    def _fuse(self, image: np.ndarray, points: np.ndarray) -> dict[str, object]:
+        scores, features = self.look("patch", image, points)
+        overall = self.look("whole", image, points.mean(0, keepdims=True))[0]
+        row = {"whole": overall.item(), "patch": scores.mean().item()}
         score = sum(weight * row[name] for name, weight in WEIGHTS.items())
-        return {**row, "score": score, "status": "ok", "features": features.mean(0).cpu().numpy()}
+        return {**row, "score": score, "status": "ok", "features": features.mean(0)}
 
     def judge(self, prints: PrintSet, remember: bool = True) -> pd.DataFrame:
         """For each print: `score`, each branch's, the patch branch's mean `features`, `status`.
 
         A print that cannot be judged has no scores. `remember` keeps minutiae in the cache.
         """
-        with devices.one_core_each():
-            rows = list(
-                devices.in_threads(lambda p: self._judge(p, remember), prints.prints, "scoring")
-            )
-        return pd.DataFrame(rows, columns=["score", *WEIGHTS, "features", "status"])
+        return judge_all([self], prints, remember)[0]
 
     def scores(self, prints: PrintSet) -> pd.DataFrame:
-        """Scores for measuring: a print that cannot be judged is rejected, so it counts as 1."""
-        return self.judge(prints)[[*WEIGHTS, "score"]].astype(float).fillna(1.0)
+        return for_measuring(self.judge(prints))
 
     def save(self, folder: Path) -> None:
         tensors: dict[str, torch.Tensor] = {}
@@ -80,6 +80,28 @@ class Detector:
             network.load_state_dict(storage.under(f"{name}.", tensors))
             network.to(devices.device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
         return cls(schedule, networks, about["sensor"], about["threshold"], about["history"])
+
+
+def judge_all(
+    detectors: Sequence[Detector], prints: PrintSet, remember: bool = True
+) -> list[pd.DataFrame]:
+    """Each detector's `judge`, with every print read and searched for minutiae once."""
+
+    def rows(item: Print) -> list[dict[str, object]]:
+        if item.problem or not analysis.has_finger(analysis.flow(image := item.read()).mask):
+            return [{"status": item.problem or NO_FINGER}] * len(detectors)
+        points = branches.centres(image, nbis.template(image) if remember else nbis.extract(image))
+        return [detector._fuse(image, points) for detector in detectors]
+
+    with devices.one_core_each():
+        found = list(devices.in_threads(rows, prints.prints, "scoring"))
+    columns = ["score", *WEIGHTS, "features", "status"]
+    return [pd.DataFrame([row[n] for row in found], columns=columns) for n in range(len(detectors))]
+
+
+def for_measuring(judged: pd.DataFrame) -> pd.DataFrame:
+    """The scores alone. A print that cannot be judged is rejected, so it counts as 1."""
+    return judged[[*WEIGHTS, "score"]].astype(float).fillna(1.0)
 
 
 def pools(sources: Sequence[PrintSet]) -> list[list[Pool]]:
@@ -102,12 +124,12 @@ def train_detector(
 ) -> Detector:
     """Train on every print of `sources`. `validation` sets the threshold, if it has both classes."""
     data, detector = pools(sources), Detector(schedule, {}, next(s for s in sources if s)[0].sensor)
-    key = [[source.digest for source in sources if source], asdict(schedule), seed]
+    key = [[(s.digest, s[0].synthetic) for s in sources if s], asdict(schedule), seed]
     for name in WEIGHTS:
         with torch_stream(seed, "detector", name):
             task = BranchTask(name, data, schedule)
         folder = cached("evaluation", "runs", "detector", key, name)
-        detector.history[name] = train(task, schedule.steps, folder, seed, f"detector ({name})")
+        detector.history[name] = train(task, task.steps, folder, seed, f"detector ({name})")
         detector.networks[name] = task.network
     if validation and 0 < validation.spoof.sum() < len(validation):
         scores, spoof = detector.scores(validation)["score"].to_numpy(), validation.spoof

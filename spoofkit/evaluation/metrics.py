@@ -15,6 +15,11 @@ def tdr_at_fdr(live: np.ndarray, spoof: np.ndarray, fdr: float = 0.002) -> float
     return float(np.mean(spoof > threshold)) if len(spoof) else np.nan
 
 
+def bpcer_at_apcer(live: np.ndarray, spoof: np.ndarray, apcer: float) -> float:
+    """The share of live images rejected when at most the share `apcer` of spoofs is missed."""
+    return 1 - tdr_at_fdr(-spoof, -live, apcer)
+
+
 def error_curve(live: np.ndarray, spoof: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every distinct threshold, with BPCER (live rejected) and APCER (spoofs missed) at each."""
     thresholds = np.r_[-np.inf, np.unique(np.r_[live, spoof])]
@@ -53,6 +58,11 @@ def upper_bound(hits: int, trials: int) -> float:
     return 1.0 if hits >= trials else float(beta.ppf(0.95, hits + 1, trials - hits))
 
 
+def over_runs(metric: Metric, live: np.ndarray, spoof: np.ndarray) -> float:
+    """The mean of a metric over rows of scores, one for each training run."""
+    return float(np.mean(list(map(metric, np.atleast_2d(live), np.atleast_2d(spoof)))))
+
+
 def interval(
     metric: Metric,
     scores: np.ndarray,
@@ -61,7 +71,10 @@ def interval(
     minus: np.ndarray | None = None,
     draws: int = 500,
 ) -> tuple[float, float]:
-    """A 95% bootstrap interval over each class's fingers; paired, for `scores` less `minus`."""
+    """A 95% bootstrap interval over each class's fingers; paired, for `scores` less `minus`.
+
+    Scores may have a row for each run. The interval is then that of the runs' mean.
+    """
     rng, names, values = np.random.default_rng(0), np.array(fingers), []
     groups = [
         [np.flatnonzero((names == name) & side) for name in np.unique(names[side])]
@@ -69,8 +82,7 @@ def interval(
     ]
     for _ in range(draws):
         a, b = (np.concatenate([g[n] for n in rng.integers(len(g), size=len(g))]) for g in groups)
-        values.append(
-            metric(scores[a], scores[b]) - (0 if minus is None else metric(minus[a], minus[b]))
-        )
+        base = 0 if minus is None else over_runs(metric, minus[..., a], minus[..., b])
+        values.append(over_runs(metric, scores[..., a], scores[..., b]) - base)
     low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)

@@ -87,18 +87,15 @@ class Generator:
 
         blends = [sorted(set(map(full, name.split(BLEND)))) for name in names if name.strip()]
         for parts in (parts for parts in blends if len(parts) > 1):
-            if len(parts) > 2 or "live" in parts or len({self._network(m) for m in parts}) > 1:
+            networks = {learned[m].network for m in parts if m in learned}
+            if len(parts) > 2 or "live" in parts or len(networks) > 1:
                 raise SpoofkitError(
-                    f"Cannot blend {' and '.join(parts)}. A blend is of two simulated spoof "
-                    "materials, or of two that one renderer has learned."
+                    f"Cannot blend {' and '.join(parts)}. A blend is of two spoof materials, and "
+                    "if both are learned, one renderer must have learned them."
                 )
         if not blends:
             raise SpoofkitError(f"Name at least one material: {', '.join(known)}.")
         return list(dict.fromkeys(BLEND.join(parts) for parts in blends))
-
-    def _network(self, material: str) -> str | None:
-        learned = self.texture.materials.get(material)
-        return learned.network if learned else None
 
     def finger(self, number: int, seed: int = 0, controls: Controls = NATURAL) -> Finger:
         if self.texture.schedule.design == "paper" and (
@@ -173,12 +170,15 @@ class Generator:
     def render(
         self, impression: Impression, materials: Sequence[str], controls: Controls = NATURAL
     ) -> Iterator[Rendering]:
-        """The impression in each of `materials`, named in full. Simulated ones share a live one."""
+        """The impression in each of `materials`, named in full.
+
+        A simulated material is cast from the live print, or from the learned one in its blend.
+        """
         drawn: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         sensor = self.texture.sensor
         for material in materials:
             parts = material.split(BLEND)
-            base = material if parts[0] in self.texture.materials else "live"
+            base = BLEND.join(m for m in parts if m in self.texture.materials) or "live"
             if base not in drawn:
                 drawn[base] = self.draw(
                     impression, base, self.texture_vector(impression, base, controls)
@@ -186,7 +186,11 @@ class Generator:
             image, depth = drawn[base]
             if base != material:
                 casts = [
-                    simulated.cast(part, image, sensor.background, depth, impression.stream(part))
+                    image
+                    if part == base
+                    else simulated.cast(
+                        part, image, sensor.background, depth, impression.stream(part)
+                    )
                     for part in parts
                 ]
                 image = casts[0] if len(casts) == 1 else (casts[0] + casts[1]) / 2

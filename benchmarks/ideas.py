@@ -1,0 +1,170 @@
+"""Ways to get more from synthetic prints, on validation fingers. Writes `results/ideas.json`.
+
+The generator, any teacher and the detectors see a quarter of the training fingers, so that all the
+others can validate. Each idea changes one thing in the default recipe, for the patch branch.
+"""
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+import torch
+import torch.nn.functional as F
+import typer
+from torch import Tensor, nn
+
+from spoofkit.book import results
+from spoofkit.data.reading import load
+from spoofkit.data.sets import PrintSet
+from spoofkit.evaluation import branches, metrics
+from spoofkit.evaluation.branches import BranchTask, Pool
+from spoofkit.evaluation.detector import pools
+from spoofkit.ridges import nbis
+from spoofkit.ridges.layers import local_mean, to_tensor
+from spoofkit.runtime import devices
+from spoofkit.runtime.presets import PRESETS
+from spoofkit.runtime.seeds import torch_stream
+from spoofkit.runtime.training import Batch, Losses, train
+from spoofkit.stages import texture_training
+from spoofkit.stages.fitting import fit
+from spoofkit.stages.texture_losses import TextureTask, moments_loss, saturate
+from spoofkit.stages.writing import generated
+
+SHARE, SEEDS, CPU = 0.25, (0, 1), PRESETS["cpu"]
+REAL, SYNTHETIC, BOTH = "real only", "synthetic only", "real + synthetic"
+Sides = Sequence[Sequence[Pool]]
+
+
+class MixedThroughout(BranchTask):
+    def sources(self) -> Sides:
+        return self.pools
+
+
+class SeparateStatistics(MixedThroughout):
+    """Synthetic patches are normalised among themselves, and stay out of the running statistics."""
+
+    def losses(self, batch: Batch) -> Losses:
+        real = torch.arange(self.size) // 2 % 2 == 0
+        terms = []
+        for part, momentum in ((~real, 0.0), (real, 0.1)):
+            for layer in self.network.modules():
+                if isinstance(layer, nn.BatchNorm2d):
+                    layer.momentum = momentum
+            terms += super().losses({k: v[part] for k, v in batch.items()}).values()
+        return {"cross-entropy": torch.stack(terms).mean()}
+
+
+class Erasing(BranchTask):
+    """Random blur, sharpening, contrast and noise, to hide marks that only the generator leaves."""
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        batch = super().batch(rng)
+        x, (a, b, c) = batch["image"], torch.rand(3, self.size, 1, 1, 1)
+        x = x + (1.2 * a - 0.6) * (x - F.avg_pool2d(x, 3, 1, 1, count_include_pad=False))
+        return batch | {"image": 0.5 + (x - 0.5) * (0.7 + 0.6 * b) + 0.02 * c * torch.randn_like(x)}
+
+
+def soft_labels(teacher: nn.Module) -> type[BranchTask]:
+    class Soft(BranchTask):
+        def losses(self, batch: Batch) -> Losses:
+            with torch.no_grad():
+                logits = teacher.get_submodule("head")(teacher(batch["image"]))
+            return super().losses(batch | {"spoof": logits[:, 0].float().sigmoid()})
+
+    return Soft
+
+
+def taught(teacher: branches.SmallBranch) -> type[TextureTask]:
+    """A renderer whose patches must raise the same features and score in a frozen detector."""
+
+    def layers(image: Tensor) -> tuple[list[Tensor], Tensor]:
+        x, found = branches.grain(image), []
+        for block in teacher.body:
+            found.append(x := block(x))
+        return found, teacher.head(x.mean((2, 3))).float()
+
+    class Taught(TextureTask):
+        def drawn(self, networks: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
+            self.raw, style = super().drawn(networks, batch)
+            return self.raw, style
+
+        def generator_losses(self, batch: Batch) -> Losses:
+            losses = super().generator_losses(batch)
+            (made, ours), (wanted, theirs) = layers(saturate(self.raw)), layers(batch["real"])
+            lesson = 8 * moments_loss(made, wanted) + F.l1_loss(ours, theirs)
+            return losses | {"generator": losses["generator"] + lesson}
+
+    return Taught
+
+
+def main(livdet2011: Path) -> None:
+    commit, prints = results.commit(), load(livdet2011, test=False).with_validation_split()
+    seen = prints.where(split="train").share(SHARE)
+    unseen = prints.filter(lambda item: item.finger not in seen.fingers)
+    patches = [
+        to_tensor(
+            [branches.view("patch", image, at, "cpu") for at in branches.centres(image, found)[:12]]
+        )
+        for image, found in zip((p.read() for p in unseen), nbis.templates(unseen), strict=True)
+    ]
+    rows: dict[str, dict[str, float]] = {}
+
+    def synthetic(seed: int, materials: list[str] | None = None) -> PrintSet:
+        folder = Path(os.environ["SPOOFKIT_CACHE"], f"model {seed}")
+        model = fit(seen + prints.where(split="validation"), folder, CPU.shortened(SHARE), seed)
+        return generated(model, "synthetic", 180, 1, materials)
+
+    def trial(name: str, make: Callable, arms: dict[str, Sides]) -> nn.Module:
+        """Adds a row of validation D-EERs, and returns the last network."""
+        rows[name] = {}
+        for arm, sides in arms.items():
+            errors = []
+            for seed in SEEDS:
+                with torch_stream(seed, "detector"), tempfile.TemporaryDirectory() as folder:
+                    task = make("patch", sides, CPU.detector)
+                    train(task, task.steps, Path(folder), seed, name)
+                network, on = task.network, devices.device()
+                scores = np.array(
+                    [network.head(network(x.to(on))).sigmoid().mean().item() for x in patches]
+                )
+                errors.append(metrics.equal_error_rate(scores[~unseen.spoof], scores[unseen.spoof]))
+            rows[name][arm] = 100 * float(np.mean(errors))
+        print(name, rows[name], flush=True)
+        return network
+
+    def mixes(made: PrintSet) -> dict[str, Sides]:
+        return {SYNTHETIC: pools([made]), BOTH: pools([seen, made])}
+
+    arms = mixes(synthetic(0)) | {REAL: pools([seen])}
+    teacher = trial("the default recipe", BranchTask, arms)
+    assert isinstance(teacher, branches.SmallBranch)
+    with patch.object(branches, "grain", lambda x: 4 * (x - local_mean(x, 8))):
+        trial("a high-pass filter in place of grain", BranchTask, arms)
+    trial("mixed to the last step", MixedThroughout, {BOTH: arms[BOTH]})
+    trial("mixed, with separate normalisation", SeparateStatistics, {BOTH: arms[BOTH]})
+    trial("augmentation that erases marks", Erasing, arms)
+    trial("soft labels from a real-data teacher", soft_labels(teacher), arms)
+    with patch.object(texture_training, "TextureTask", taught(teacher)):
+        made = synthetic(1)
+    trial("that teacher in the renderer's training", BranchTask, mixes(made))
+    blends = [f"{seen.materials[1]}+{name}" for name in ("silicone", "gelatine")]
+    trial("mixed materials", BranchTask, mixes(synthetic(0, seen.materials + blends)))
+    results.record(
+        results.FOLDER / "ideas.json",
+        {"ideas": pd.DataFrame(rows).T[[REAL, SYNTHETIC, BOTH]]},
+        data="livdet2011 (training split)",
+        command="python benchmarks/ideas.py <livdet2011>",
+        commit=commit,
+        seed=", ".join(map(str, SEEDS)),
+    )
+
+
+if __name__ == "__main__":
+    # A cache of its own, since the patched classes must not leave checkpoints under usual names.
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["SPOOFKIT_CACHE"] = cache
+        typer.run(main)
