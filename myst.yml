@@ -18,8 +18,9 @@ project:
         - file: notebooks/05_quality.ipynb
         - file: notebooks/06_leakage.ipynb
         - file: notebooks/07_detection.ipynb
-        - file: notebooks/08_paper_networks.ipynb
-        - file: notebooks/09_scorecard.ipynb
+        - file: notebooks/08_evidence.ipynb
+        - file: notebooks/09_paper_networks.ipynb
+        - file: notebooks/10_scorecard.ipynb
     - title: Reference
       children:
         - file: docs/your-data.md

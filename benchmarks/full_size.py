@@ -19,7 +19,7 @@ from spoofkit.runtime.training import Trainer, train
 def main(data: Path) -> None:
     commit, rows = results.commit(), {}
     prints = load(data, test=False).with_validation_split().where(split="train")
-    for name, make, steps in jobs(prints, PRESETS["paper"], generator=True, detectors=1):
+    for name, make, steps in jobs(prints, PRESETS["paper"], fits=1, detectors=1):
         with tempfile.TemporaryDirectory(dir=cache_root()) as folder:
             first = make()
             train(first, 1, Path(folder), label=name)

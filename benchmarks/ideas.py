@@ -49,7 +49,7 @@ class SeparateStatistics(MixedThroughout):
 
     def losses(self, batch: Batch) -> Losses:
         real = torch.arange(self.size) // 2 % 2 == 0
-        terms = []
+        terms: list[Tensor] = []
         for part, momentum in ((~real, 0.0), (real, 0.1)):
             for layer in self.network.modules():
                 if isinstance(layer, nn.BatchNorm2d):

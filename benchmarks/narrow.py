@@ -31,7 +31,7 @@ def main(open_sets: Path) -> None:
     paper = fit_texture(
         training.where(sensor=OPTICAL[0]), TEXTURE, sensor=shipped.texture.sensor
     ).model
-    timed = jobs(training, replace(PRESETS["paper"], master=MASTER, texture=TEXTURE), True, 0)
+    timed = jobs(training, replace(PRESETS["paper"], master=MASTER, texture=TEXTURE), 1, 0)
     rows = {
         name: [s.width, s.steps, s.batch, s.steps * seconds_per_step(make()) / 60]
         for (name, make, _), s in zip(timed, (MASTER, TEXTURE), strict=True)

@@ -29,7 +29,7 @@
 # $$ (eq-renderer)
 #
 # $\mathcal L_{dp}$ is the distance between identity embeddings of the rendered and the real print.
-# The `cpu` design drops it ([the ablation](08_paper_networks.ipynb) has the figures). It adds a
+# The `cpu` design drops it ([the ablation](09_paper_networks.ipynb) has the figures). It adds a
 # *texture* loss, which compares the spectrum, shading and discriminator features of the two, and a
 # *pore* loss, which compares them pixel by pixel at the real print's pores.
 

@@ -116,7 +116,7 @@ def fit(
         )
     prints = spoofkit.load(data, sensor, ppi, test=False)
     first = spoofkit.load(pretrain, test=False) if pretrain else None
-    warn_if_slow(prints, chosen, generator=True, detectors=0, say=typer.echo)
+    warn_if_slow(prints, chosen, fits=1, detectors=0, say=typer.echo)
     print(f"Wrote {spoofkit.fit(prints, out, chosen, seed, first, model)}")
 
 
@@ -134,7 +134,7 @@ def train_detector(
 
     chosen = presets.preset(preset)
     sets = [spoofkit.load(path, sensor, ppi, test=False) for path in data]
-    warn_if_slow(sets[0], chosen, generator=False, detectors=1, say=typer.echo)
+    warn_if_slow(sets[0], chosen, fits=0, detectors=1, say=typer.echo)
     print(spoofkit.make_detector(sets, out, chosen, seed))
     print(f"Wrote {out}")
 

@@ -70,6 +70,8 @@ def test_adding_a_material_leaves_the_others_as_they_were(cli, sensor_set, small
     assert all(
         np.array_equal(before.image(material=m), after.image(material=m)) for m in before.materials
     )
+    wax, mixed = (after.image(material=name) for name in ("wax", "wax+paper"))
+    assert 1 < np.abs(mixed - wax.astype(float)).mean() < 50
     assert after.image(material="wax").shape == before.image().shape
     with pytest.raises(spoofkit.SpoofkitError, match="another sensor"):
         spoofkit.fit(small, tmp_path / "third", "smoke", model=first)

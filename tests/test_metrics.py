@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spoofkit.evaluation import metrics
+from spoofkit.data.sets import Print, PrintSet
+from spoofkit.evaluation import metrics, reports
 from spoofkit.evaluation.leakage import threshold_for
 
 LIVE, SPOOF = np.array([0.1, 0.2, 0.3, 0.6]), np.array([0.4, 0.5, 0.7, 0.9])
@@ -13,6 +14,8 @@ scores = st.lists(st.integers(0, 20), min_size=1, max_size=30).map(np.array)
 def test_cases_worked_by_hand():
     assert metrics.tdr_at_fdr(LIVE, SPOOF, 0.002) == 0.5  # only 0.7 and 0.9 are above 0.6
     assert metrics.tdr_at_fdr(LIVE, SPOOF, 0.25) == 1.0  # 0.6 may be rejected
+    assert metrics.bpcer_at_apcer(LIVE, SPOOF, 0.1) == 0.25  # catching 0.4 rejects 0.6
+    assert metrics.bpcer_at_apcer(LIVE, SPOOF, 0.5) == 0.0  # 0.4 and 0.5 may be missed
     assert metrics.auc(LIVE, SPOOF) == 14 / 16  # 0.6 beats 0.4 and 0.5
     assert metrics.equal_error_rate(LIVE, SPOOF) == 0.25  # at 0.4, one of four on each side
     assert metrics.ace(LIVE, SPOOF, 0.5) == (1 / 4 + 2 / 4) / 2
@@ -36,6 +39,27 @@ def test_auc_counts_pairs(live, spoof):
 def test_tdr_is_the_best_within_the_allowed_fdr(live, spoof, fdr):
     allowed = [t for t in range(-1, 21) if (live > t).sum() <= fdr * len(live) + 1e-9]
     assert metrics.tdr_at_fdr(live, spoof, fdr) == max(np.mean(spoof > t) for t in allowed)
+
+
+@given(scores, scores, st.floats(0, 1))
+def test_bpcer_is_the_lowest_within_the_allowed_apcer(live, spoof, apcer):
+    allowed = [t for t in range(-1, 21) if (spoof <= t).sum() <= apcer * len(spoof) + 1e-9]
+    lowest = min(np.mean(live > t) for t in allowed)
+    assert metrics.bpcer_at_apcer(live, spoof, apcer) == pytest.approx(lowest)
+
+
+def test_a_report_of_two_runs_worked_by_hand():
+    materials = ["live"] * 4 + ["glue", "glue", "wax", "wax"]
+    labels = ["live"] * 4 + ["spoof"] * 4
+    rows = enumerate(zip(labels, materials, strict=True))
+    prints = PrintSet("", tuple(Print(None, "", "", "test", *r, "", str(n)) for n, r in rows))
+    runs = np.array([[*LIVE, *SPOOF], [0, 0, 0, 0, 1, 1, 1, 0.2]])
+    assert reports.headline(runs, prints)[["TDR", "D-EER"]].tolist() == [75, 12.5]
+    assert reports.headline(runs, prints, minus=runs).abs().max() == 0
+    points = reports.operating_points(runs, prints, [0.55, 0.5])
+    assert points[["APCER: glue", "APCER: wax", "worst APCER", "ACE"]].tolist() == [50, 25, 75, 25]
+    assert reports.det(runs, prints)[["0.2", "40"]].tolist() == [25, 0]
+    assert "cannot resolve 0.2% or 1.0%" in reports.resolution(prints)
 
 
 def test_the_bootstrap_resamples_fingers_not_images():

@@ -10,6 +10,7 @@ from cycler import cycler
 from IPython.display import display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.special import ndtri
 
 from spoofkit.data.images import MM_PER_PIXEL
 from spoofkit.ridges.analysis import angle_of
@@ -124,7 +125,22 @@ def curves(caption: str, tables: Mapping[str, pd.DataFrame], x: str, y: str) -> 
         for marker, name in zip(MARKERS, table, strict=False):
             axis.plot(table.index.astype(float), table[name], marker=marker, label=name)
         axis.set(title=title, xlabel=x, ylabel=y)
-        axis.legend()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    show(figure, caption)
+
+
+def det(caption: str, tables: Mapping[str, pd.DataFrame]) -> None:
+    """DET curves on normal-deviate axes. A rate of zero is drawn at the lower edge."""
+    figure, axes = panels(len(tables), 3.4)
+    ticks = np.array([0.2, 1, 5, 20, 50, 90])
+    for axis, (title, table) in zip(axes, tables.items(), strict=True):
+        x = ndtri(table.index.astype(float) / 100)
+        for marker, name in zip(MARKERS, table, strict=False):
+            axis.plot(x, ndtri(table[name].clip(0.1, 99) / 100), marker=marker, ms=4, label=name)
+        axis.set_xticks(ndtri(ticks[:-1] / 100), [f"{tick:g}" for tick in ticks[:-1]])
+        axis.set_yticks(ndtri(ticks / 100), [f"{tick:g}" for tick in ticks])
+        axis.set(title=title, xlabel="BPCER: live rejected (%)", ylabel="APCER: spoofs missed (%)")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     show(figure, caption)
 
 

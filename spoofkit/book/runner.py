@@ -28,7 +28,7 @@ from spoofkit.runtime.files import MARKER, WEIGHTS, cache_root, cached, claim, f
 from spoofkit.runtime.monitor import UNWATCHED
 
 PARTS = ("myst.yml", "references.bib", "index.md", "data_cards", "docs", "results", "theme")
-DETECTORS = 10  # that the chapters train
+FITS, DETECTORS = 1.35, 10  # that the chapters train; a fit to a share counts as that share
 SITE_FILES = ".spoofkit-files"
 PROGRAMS = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
 
@@ -154,7 +154,7 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
     out = cache_root() / "site-with-real-prints" if run.show_real else out or Path("_build/html")
     start, commit = time.monotonic(), results.commit()
     with claim(out, "site"), FileLock(cache_root() / f"{run.key}.lock"):
-        warn_if_slow(run.real, run.settings, generator=True, detectors=DETECTORS, say=print)
+        warn_if_slow(run.real, run.settings, FITS, DETECTORS, say=print)
         done = {c: executed(c, run) for c in chapters() if _takes_parameters(c)}
         if record:
             results.record(

@@ -102,12 +102,17 @@ class Pool:
     """Training prints of one class and one source, decoded into the cache, with their minutiae."""
 
     def __init__(self, prints: PrintSet) -> None:
-        def prepare(item: Print) -> tuple[Path, tuple[int, ...], np.ndarray]:
-            path, image = cached("data", "pixels", item.content, item.frame), item.read()
-            if not path.exists():
-                with whole(path) as scratch:
+        def prepare(item: Print) -> tuple[Path, tuple[int, int], np.ndarray]:
+            assert item.frame
+            pixels = cached("data", "pixels", item.content, item.frame)
+            points = cached("evaluation", "points", item.content, item.frame)
+            if not (pixels.exists() and points.exists()):
+                image = item.read()
+                with whole(pixels) as scratch:
                     image.tofile(scratch)
-            return path, image.shape, centres(image, nbis.template(image))
+                with whole(points) as scratch:
+                    centres(image, nbis.template(image)).tofile(scratch)
+            return pixels, item.frame.working_size[::-1], np.fromfile(points).reshape(-1, 2)
 
         self.items = list(in_threads(prepare, prints.prints, "minutiae"))
         self.synthetic = prints[0].synthetic

@@ -18,18 +18,22 @@ from spoofkit.stages.texture_losses import TextureTask
 Job = tuple[str, Callable[[], Task], int]
 
 
-def jobs(prints: PrintSet, preset: Preset, generator: bool, detectors: int) -> Iterator[Job]:
+def jobs(prints: PrintSet, preset: Preset, fits: float, detectors: int) -> Iterator[Job]:
     """Each network's name, its task on a few of the prints, and its total steps."""
     few, texture = PrintSet(prints.name, prints.each_finger().prints[:16]), preset.texture
-    if generator:
+    if fits:
         maps, spoofs = Maps(few), len(set(prints.materials) - {"live"})
         examples = Examples(maps, fit_sensor(maps))
         stages = 1 + ("live" in prints.materials) + bool(spoofs)
-        yield "master print GAN", lambda: MasterTask(few, preset.master), preset.master.steps
+        yield (
+            "master print GAN",
+            lambda: MasterTask(few, preset.master),
+            round(fits * preset.master.steps),
+        )
         yield (
             "renderer",
             lambda: TextureTask(examples, maps.prints.materials, texture, Binariser(), Embedder()),
-            stages * texture.steps + spoofs * texture.material_steps,
+            round(fits * (stages * texture.steps + spoofs * texture.material_steps)),
         )
     if detectors:
         pools, steps = [[Pool(few)]] * 2, detectors * len(WEIGHTS) * preset.detector.steps
@@ -37,7 +41,7 @@ def jobs(prints: PrintSet, preset: Preset, generator: bool, detectors: int) -> I
 
 
 def warn_if_slow(
-    prints: PrintSet, preset: Preset, generator: bool, detectors: int, say: Callable[[str], object]
+    prints: PrintSet, preset: Preset, fits: float, detectors: int, say: Callable[[str], object]
 ) -> None:
     """Before the paper's networks train on a CPU, time a step of each and give the total."""
     if preset.master.design != "paper" or devices.device().type != "cpu":
@@ -45,7 +49,7 @@ def warn_if_slow(
     say(f"The {preset.name} preset is meant for a GPU. Timing its networks on this CPU.")
     total = 0.0
     for name, task, steps in jobs(
-        prints.filter(lambda p: p.split != "test"), preset, generator, detectors
+        prints.filter(lambda p: p.split != "test"), preset, fits, detectors
     ):
         seconds = seconds_per_step(task(), steps=1)
         total += seconds * steps

@@ -51,7 +51,7 @@ class Preset:
         """The same networks with this share of the steps."""
 
         def part(steps: int) -> int:
-            return max(1, round(steps * share))
+            return steps and max(1, round(steps * share))
 
         texture = self.texture
         return replace(

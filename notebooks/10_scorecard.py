@@ -21,10 +21,9 @@ import pandas as pd
 
 from spoofkit.book import results
 
-names = ("judge", "measures", "accepts", "leakage", "mixes", "gain", "shares")
-judge, measures, accepts, leakage, mixes, gain, shares = (
-    results.table("livdet2011", n) for n in names
-)
+names = ("judge", "measures", "accepts", "leakage")
+judge, measures, accepts, leakage = (results.table("livdet2011", n) for n in names)
+mixes, gains = (results.table("detection", f"livdet2011 {n}") for n in ("mixes", "gains"))
 rows = []
 
 
@@ -76,14 +75,15 @@ for mix, low, high in (("synthetic only", 36.5, 42.3), ("real live + synthetic",
         rate >= low,
         worst > high,
     )
-change, low, high = gain.iloc[0]
+EER = ["D-EER", "D-EER low", "D-EER high"]
+change, low, high = gains.loc["real + synthetic, against real only", EER]
 claim(
     "Adding synthetic data improves a detector",
     "TDR 84.4% to 98.6%",
     f"D-EER {change:+.1f} points ({low:+.1f} to {high:+.1f})",
     high < 0,
 )
-a, b = shares.loc["25", "real + synthetic"], shares.loc["100", "real only"]
+a, b = mixes.loc[["25% real + synthetic, generator saw all", "real only"], "TDR"]
 claim(
     "A quarter of the real data, with synthetic, equals all of it",
     "similar",
