@@ -1,12 +1,12 @@
 """Ways to get more from synthetic prints, on validation fingers. Writes `results/ideas.json`.
 
 The generator, any teacher and the detectors see a quarter of the training fingers, so that all the
-others can validate. Each idea changes one thing in the default recipe, for the patch branch.
+others can validate. Each idea changes one thing in a recipe with no teacher, for the patch branch.
 """
 
-import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -20,19 +20,17 @@ from torch import Tensor, nn
 from spoofkit.book import results
 from spoofkit.data.reading import load
 from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation import branches, metrics
-from spoofkit.evaluation.branches import BranchTask, Pool
-from spoofkit.evaluation.detector import pools
-from spoofkit.ridges import nbis
+from spoofkit.evaluation import metrics
+from spoofkit.ridges import branches, nbis
+from spoofkit.ridges.branches import BranchTask, Pool, SmallBranch, pools
 from spoofkit.ridges.layers import local_mean, to_tensor
 from spoofkit.runtime import devices
+from spoofkit.runtime.files import cached
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.seeds import torch_stream
 from spoofkit.runtime.training import Batch, Losses, train
-from spoofkit.stages import texture_training
 from spoofkit.stages.fitting import fit
-from spoofkit.stages.texture_losses import TextureTask, moments_loss, saturate
-from spoofkit.stages.writing import generated
+from spoofkit.stages.writing import generated, model_digest
 
 SHARE, SEEDS, CPU = 0.25, (0, 1), PRESETS["cpu"]
 REAL, SYNTHETIC, BOTH = "real only", "synthetic only", "real + synthetic"
@@ -68,37 +66,22 @@ class Erasing(BranchTask):
         return batch | {"image": 0.5 + (x - 0.5) * (0.7 + 0.6 * b) + 0.02 * c * torch.randn_like(x)}
 
 
-def soft_labels(teacher: nn.Module) -> type[BranchTask]:
+def soft_labels(teacher: SmallBranch) -> type[BranchTask]:
     class Soft(BranchTask):
         def losses(self, batch: Batch) -> Losses:
             with torch.no_grad():
-                logits = teacher.get_submodule("head")(teacher(batch["image"]))
+                logits = teacher.head(teacher(batch["image"]))
             return super().losses(batch | {"spoof": logits[:, 0].float().sigmoid()})
 
     return Soft
 
 
-def taught(teacher: branches.SmallBranch) -> type[TextureTask]:
-    """A renderer whose patches must raise the same features and score in a frozen detector."""
-
-    def layers(image: Tensor) -> tuple[list[Tensor], Tensor]:
-        x, found = branches.grain(image), []
-        for block in teacher.body:
-            found.append(x := block(x))
-        return found, teacher.head(x.mean((2, 3))).float()
-
-    class Taught(TextureTask):
-        def drawn(self, networks: nn.Module, batch: Batch) -> tuple[Tensor, Tensor]:
-            self.raw, style = super().drawn(networks, batch)
-            return self.raw, style
-
-        def generator_losses(self, batch: Batch) -> Losses:
-            losses = super().generator_losses(batch)
-            (made, ours), (wanted, theirs) = layers(saturate(self.raw)), layers(batch["real"])
-            lesson = 8 * moments_loss(made, wanted) + F.l1_loss(ours, theirs)
-            return losses | {"generator": losses["generator"] + lesson}
-
-    return Taught
+def patch_branch(make: type[BranchTask], sides: Sides, seed: int) -> SmallBranch:
+    with torch_stream(seed, "detector"), tempfile.TemporaryDirectory() as folder:
+        task = make("patch", sides, CPU.detector)
+        train(task, task.steps, Path(folder), seed, make.__name__)
+    assert isinstance(task.network, SmallBranch)
+    return task.network
 
 
 def main(livdet2011: Path) -> None:
@@ -113,21 +96,19 @@ def main(livdet2011: Path) -> None:
     ]
     rows: dict[str, dict[str, float]] = {}
 
-    def synthetic(seed: int, materials: list[str] | None = None) -> PrintSet:
-        folder = Path(os.environ["SPOOFKIT_CACHE"], f"model {seed}")
-        model = fit(seen + prints.where(split="validation"), folder, CPU.shortened(SHARE), seed)
+    def synthetic(teacher_steps: int = 0, materials: list[str] | None = None) -> PrintSet:
+        texture = replace(CPU.texture, steps=CPU.texture.steps // 2, teacher_steps=teacher_steps)
+        folder = cached("stages", "models", seen.digest, texture, model_digest(None))
+        model = fit(seen + prints.where(split="validation"), folder, replace(CPU, texture=texture))
         return generated(model, "synthetic", 180, 1, materials)
 
-    def trial(name: str, make: Callable, arms: dict[str, Sides]) -> nn.Module:
+    def trial(name: str, make: type[BranchTask], arms: dict[str, Sides]) -> SmallBranch:
         """Adds a row of validation D-EERs, and returns the last network."""
         rows[name] = {}
         for arm, sides in arms.items():
             errors = []
             for seed in SEEDS:
-                with torch_stream(seed, "detector"), tempfile.TemporaryDirectory() as folder:
-                    task = make("patch", sides, CPU.detector)
-                    train(task, task.steps, Path(folder), seed, name)
-                network, on = task.network, devices.device()
+                network, on = patch_branch(make, sides, seed), devices.device()
                 scores = np.array(
                     [network.head(network(x.to(on))).sigmoid().mean().item() for x in patches]
                 )
@@ -139,18 +120,16 @@ def main(livdet2011: Path) -> None:
     def mixes(made: PrintSet) -> dict[str, Sides]:
         return {SYNTHETIC: pools([made]), BOTH: pools([seen, made])}
 
-    arms = mixes(synthetic(0)) | {REAL: pools([seen])}
-    teacher = trial("the default recipe", BranchTask, arms)
-    assert isinstance(teacher, branches.SmallBranch)
+    arms = mixes(synthetic()) | {REAL: pools([seen])}
+    teacher = trial("the starting recipe", BranchTask, arms)
     with patch.object(branches, "grain", lambda x: 4 * (x - local_mean(x, 8))):
         trial("a high-pass filter in place of grain", BranchTask, arms)
     trial("mixed to the last step", MixedThroughout, {BOTH: arms[BOTH]})
     trial("mixed, with separate normalisation", SeparateStatistics, {BOTH: arms[BOTH]})
     trial("augmentation that erases marks", Erasing, arms)
     trial("soft labels from a real-data teacher", soft_labels(teacher), arms)
-    with patch.object(texture_training, "TextureTask", taught(teacher)):
-        made = synthetic(1)
-    trial("that teacher in the renderer's training", BranchTask, mixes(made))
+    taught = synthetic(CPU.texture.teacher_steps)
+    trial("a teacher in the renderer's training", BranchTask, mixes(taught))
     blends = [f"{seen.materials[1]}+{name}" for name in ("silicone", "gelatine")]
     trial("mixed materials", BranchTask, mixes(synthetic(0, seen.materials + blends)))
     results.record(
@@ -164,7 +143,4 @@ def main(livdet2011: Path) -> None:
 
 
 if __name__ == "__main__":
-    # A cache of its own, since the patched classes must not leave checkpoints under usual names.
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["SPOOFKIT_CACHE"] = cache
-        typer.run(main)
+    typer.run(main)

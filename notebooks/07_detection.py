@@ -37,7 +37,7 @@ from spoofkit.book import plots
 from spoofkit.book.run import Run
 from spoofkit.data.images import to_bytes
 from spoofkit.evaluation import metrics, reports
-from spoofkit.evaluation.branches import grain
+from spoofkit.ridges.branches import grain
 from spoofkit.ridges.layers import to_tensor
 
 run = Run(data, preset, sensor, ppi, seed, show_real)

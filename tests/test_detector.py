@@ -7,9 +7,9 @@ import pytest
 
 import spoofkit
 from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation.branches import BranchTask
-from spoofkit.evaluation.detector import judge_all, pools, train_detector
+from spoofkit.evaluation.detector import judge_all, train_detector
 from spoofkit.ridges import analysis
+from spoofkit.ridges.branches import BranchTask, pools
 from spoofkit.runtime.presets import Schedule
 
 SMALL = Schedule("cpu", 8, 30, 8)

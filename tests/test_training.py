@@ -12,9 +12,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from spoofkit import SpoofkitError
 from spoofkit.evaluation import metrics
-from spoofkit.evaluation.branches import InceptionBranch
 from spoofkit.evaluation.detector import train_detector
 from spoofkit.ridges.binariser import Binariser, BinariserTask
+from spoofkit.ridges.branches import InceptionBranch
 from spoofkit.ridges.embedding import train_embedding
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import storage, training

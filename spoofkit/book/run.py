@@ -92,18 +92,23 @@ class Run:
     def fitted(self, seen: PrintSet) -> Path:
         """The folder of a generator fitted to all or part of the training split.
 
-        A part gets its share of the steps, so each image is seen as often as in a whole fit.
+        The steps shrink with the square root of the part's share, apart from the teacher's.
         """
-        settings = self.settings.shortened(len(seen) / len(self.train))
+        short = self.settings.shortened((len(seen) / len(self.train)) ** 0.5)
+        texture = replace(short.texture, teacher_steps=self.settings.texture.teacher_steps)
+        settings = replace(short, texture=texture)
         key = seen.digest, asdict(settings), self.seed, model_digest(None)
         folder = cached("stages", "models", key)
         finished = (folder / texture_training.FILE).exists()  # the last file that `fit` writes
         return folder if finished else fit(seen + self.validation, folder, settings, self.seed)
 
-    def generated(self, seen: PrintSet, materials: list[str] | None = None) -> PrintSet:
+    def generated(
+        self, seen: PrintSet, materials: list[str] | None = None, impressions: int = 0
+    ) -> PrintSet:
         """Invented fingers, from a generator that has seen these real prints and no others."""
-        fingers, impressions = self.settings.book.synthetic_fingers, self.settings.book.impressions
-        return generated(self.fitted(seen), "synthetic", fingers, impressions, materials, self.seed)
+        sizes = self.settings.book
+        counts = sizes.synthetic_fingers, impressions or sizes.impressions
+        return generated(self.fitted(seen), "synthetic", *counts, materials, self.seed)
 
     @cached_property
     def model(self) -> Path:

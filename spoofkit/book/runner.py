@@ -28,7 +28,7 @@ from spoofkit.runtime.files import MARKER, WEIGHTS, cache_root, cached, claim, f
 from spoofkit.runtime.monitor import UNWATCHED
 
 PARTS = ("myst.yml", "references.bib", "index.md", "data_cards", "docs", "results", "theme")
-FITS, DETECTORS = 1.35, 10  # that the chapters train; a fit to a share counts as that share
+FITS, DETECTORS = 1.8, 10  # that the chapters train, counting the shorter fits to shares
 SITE_FILES = ".spoofkit-files"
 PROGRAMS = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
 

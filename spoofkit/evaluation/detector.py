@@ -10,17 +10,13 @@ import torch
 
 from spoofkit.data.layouts import UNKNOWN
 from spoofkit.data.sets import Print, PrintSet
-from spoofkit.evaluation import branches, metrics
-from spoofkit.evaluation.branches import WEIGHTS, BranchTask, InceptionBranch, Pool, SmallBranch
-from spoofkit.ridges import analysis, nbis
+from spoofkit.evaluation import metrics
+from spoofkit.ridges import analysis, branches, nbis
+from spoofkit.ridges.branches import WEIGHTS, InceptionBranch, SmallBranch
 from spoofkit.ridges.layers import to_tensor
 from spoofkit.runtime import devices, storage
-from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import cached
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import Schedule
-from spoofkit.runtime.seeds import torch_stream
-from spoofkit.runtime.training import train
 
 FILE = "detector.safetensors"
 NO_FINGER = "no finger found"
@@ -104,18 +100,6 @@ def for_measuring(judged: pd.DataFrame) -> pd.DataFrame:
     return judged[[*WEIGHTS, "score"]].astype(float).fillna(1.0)
 
 
-def pools(sources: Sequence[PrintSet]) -> list[list[Pool]]:
-    """The live pools and the spoof pools."""
-    if any(source.where(split="test") for source in sources):
-        raise SpoofkitError("Test images never train a detector.")
-    found = []
-    for label in ("live", "spoof"):
-        if not (parts := [part for source in sources if (part := source.where(label=label))]):
-            raise SpoofkitError(f"A detector needs {label} prints to train on, and there are none.")
-        found.append([Pool(part) for part in parts])
-    return found
-
-
 def train_detector(
     sources: Sequence[PrintSet],
     schedule: Schedule,
@@ -123,14 +107,10 @@ def train_detector(
     validation: PrintSet | None = None,
 ) -> Detector:
     """Train on every print of `sources`. `validation` sets the threshold, if it has both classes."""
-    data, detector = pools(sources), Detector(schedule, {}, next(s for s in sources if s)[0].sensor)
-    key = [[(s.digest, s[0].synthetic) for s in sources if s], asdict(schedule), seed]
-    for name in WEIGHTS:
-        with torch_stream(seed, "detector", name):
-            task = BranchTask(name, data, schedule)
-        folder = cached("evaluation", "runs", "detector", key, name)
-        detector.history[name] = train(task, task.steps, folder, seed, f"detector ({name})")
-        detector.networks[name] = task.network
+    trained = {name: branches.train_branch(name, sources, schedule, seed) for name in WEIGHTS}
+    detector = Detector(schedule, {}, next(s for s in sources if s)[0].sensor)
+    for name, (network, history) in trained.items():
+        detector.networks[name], detector.history[name] = network, history
     if validation and 0 < validation.spoof.sum() < len(validation):
         scores, spoof = detector.scores(validation)["score"].to_numpy(), validation.spoof
         detector.threshold = metrics.best_threshold(scores[~spoof], scores[spoof])

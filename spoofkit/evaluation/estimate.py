@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation.branches import WEIGHTS, BranchTask, Pool
 from spoofkit.ridges.binariser import Binariser
+from spoofkit.ridges.branches import WEIGHTS, BranchTask, Pool
 from spoofkit.ridges.embedding import Embedder
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import devices

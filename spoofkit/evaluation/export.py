@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from spoofkit.evaluation.branches import SIDES, WEIGHTS, halved
 from spoofkit.evaluation.detector import Detector
+from spoofkit.ridges.branches import SIDES, WEIGHTS, halved
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import whole
 

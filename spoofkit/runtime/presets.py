@@ -26,6 +26,7 @@ class TextureSchedule(Schedule):
     material_steps: int = 0
     ridge_weight: float = 10.0
     identity_weight: float = 0.0
+    teacher_steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,10 @@ class Preset:
             self,
             master=replace(self.master, steps=part(self.master.steps)),
             texture=replace(
-                texture, steps=part(texture.steps), material_steps=part(texture.material_steps)
+                texture,
+                steps=part(texture.steps),
+                material_steps=part(texture.material_steps),
+                teacher_steps=part(texture.teacher_steps),
             ),
             detector=replace(self.detector, steps=part(self.detector.steps)),
         )
@@ -69,21 +73,21 @@ def _paper_texture(width: int, steps: int, batch: int, material_steps: int) -> T
 
 
 _TINY = Sizes(stand_in_fingers=10, synthetic_fingers=4, impressions=2, pairs=30, stand_in_effort=1)
-_SMALL = Sizes(50, 120, impressions=3, pairs=6000, stand_in_effort=0.2)
+_SMALL = Sizes(50, 120, impressions=3, pairs=6000, stand_in_effort=0.25)
 PRESETS = {
     preset.name: preset
     for preset in (
         Preset(
             "smoke",
             Schedule("cpu", 8, steps=6, batch=8),
-            TextureSchedule("cpu", 32, steps=4, batch=4),
+            TextureSchedule("cpu", 32, steps=4, batch=4, teacher_steps=2),
             Schedule("cpu", 8, steps=6, batch=8),
             _TINY,
         ),
         Preset(
             "cpu",
             Schedule("cpu", 32, steps=1200, batch=32),
-            TextureSchedule("cpu", 32, steps=3000, batch=12),
+            TextureSchedule("cpu", 32, steps=1500, batch=12, teacher_steps=800),
             Schedule("cpu", 16, steps=800, batch=32),
             _SMALL,
         ),

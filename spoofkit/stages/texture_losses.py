@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from spoofkit.data.images import to_bytes
 from spoofkit.ridges.binariser import Binariser
+from spoofkit.ridges.branches import SmallBranch
 from spoofkit.ridges.embedding import Embedder
 from spoofkit.ridges.layers import local_mean, to_tensor
 from spoofkit.ridges.maps import GREY
@@ -28,6 +29,7 @@ from spoofkit.stages.renderers import (
     PatchCritic,
     StyleEncoder,
 )
+from spoofkit.stages.teacher import response
 from spoofkit.stages.texture import renderer
 from spoofkit.stages.texture_examples import Examples
 
@@ -64,10 +66,16 @@ def spectrum_loss(fake: Tensor, real: Tensor) -> Tensor:
 
 
 def moments_loss(fake: list[Tensor], real: list[Tensor]) -> Tensor:
-    """Compare the mean of each of the critic's features over each patch."""
+    """Compare the mean of each of a network's features over each patch."""
     means = [[x.mean((2, 3), dtype=torch.float32) for x in side] for side in (fake, real)]
     gaps = [F.l1_loss(a, b) / (b.abs().mean() + 1e-6) for a, b in zip(*means, strict=True)]
     return torch.stack(gaps).mean()
+
+
+def teacher_loss(teacher: SmallBranch, fake: Tensor, real: Tensor) -> Tensor:
+    """A rendering should raise the same features and score in the teacher as its real patch does."""
+    (made, ours), (wanted, theirs) = response(teacher, fake), response(teacher, real)
+    return 8 * moments_loss(made, wanted) + F.l1_loss(ours, theirs)
 
 
 def pore_loss(fake: Tensor, real: Tensor, given: Tensor) -> Tensor:
@@ -97,6 +105,7 @@ class TextureTask(Adversarial):
         schedule: TextureSchedule,
         binariser: Binariser,
         embedder: Embedder | None,
+        teacher: SmallBranch | None = None,
     ) -> None:
         generator = nn.ModuleDict({"renderer": renderer(schedule)})
         self.paper = schedule.design == "paper"
@@ -109,12 +118,12 @@ class TextureTask(Adversarial):
             super().__init__(generator, patch_critic, (4e-4, 8e-4), (0.0, 0.99), penalty=0.02)
         self.examples, self.materials, self.schedule = examples, materials, schedule
         self.numbers = [examples.numbers(material) for material in materials]
-        self.binariser, self.embedder = binariser, embedder
+        self.binariser, self.embedder, self.teacher = binariser, embedder, teacher
 
     def train(self, mode: bool = True) -> "TextureTask":
         super().train(mode)
-        if self.embedder:
-            self.embedder.eval()
+        for frozen in filter(None, (self.embedder, self.teacher)):
+            frozen.eval()
         return self
 
     def batch(self, rng: np.random.Generator) -> Batch:
@@ -161,6 +170,9 @@ class TextureTask(Adversarial):
         if self.embedder:
             terms["identity"] = identity_loss(self.embedder, fake, real)
             total = total + self.schedule.identity_weight * terms["identity"]
+        if self.teacher:
+            terms["teacher"] = teacher_loss(self.teacher, fake, real)
+            total = total + terms["teacher"]
         if isinstance(self.critic, PatchCritic):
             made, wanted = (self.critic.features(image, given) for image in (fake, real))
             terms["adversarial"] = generator_loss(self.critic.score(made, batch["label"]))

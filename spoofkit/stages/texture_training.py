@@ -19,6 +19,7 @@ from spoofkit.runtime.seeds import stream, torch_stream
 from spoofkit.runtime.training import train
 from spoofkit.stages.looks import Material, fit_material
 from spoofkit.stages.sensor import Sensor, fit_sensor
+from spoofkit.stages.teacher import train_teacher
 from spoofkit.stages.texture import TextureModel
 from spoofkit.stages.texture_examples import Examples
 from spoofkit.stages.texture_losses import TextureTask, class_vector, style_patches
@@ -86,6 +87,7 @@ class _Run:
         if schedule.identity_weight:
             self.embedder = embedding.Embedding.load().network
             files.append(WEIGHTS / embedding.FILE)
+        self.teacher = train_teacher(maps.prints, schedule.teacher_steps, seed)
         scene = examples.paths[0].name
         self.key = [maps.prints.digest, scene, asdict(schedule), seed, file_digest(*files)]
         with torch_stream(seed, "binariser"):
@@ -107,7 +109,12 @@ class _Run:
     ) -> TextureTask:
         with torch_stream(self.seed, "texture"):
             task = TextureTask(
-                on or self.examples, materials, self.schedule, self.binariser, self.embedder
+                on or self.examples,
+                materials,
+                self.schedule,
+                self.binariser,
+                self.embedder,
+                self.teacher,
             )
         if generator := storage.under("generator.", state):
             task.generator.load_state_dict(generator)

@@ -1,6 +1,7 @@
 """A detector's two branches: one sees the whole print, and one sees patches around minutiae."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -15,9 +16,12 @@ from spoofkit.data.sets import Print, PrintSet
 from spoofkit.ridges import analysis, nbis
 from spoofkit.ridges.layers import block, to_tensor
 from spoofkit.runtime.devices import in_threads
+from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import cached, whole
+from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import Schedule
-from spoofkit.runtime.training import Batch, Losses, Phase, Task
+from spoofkit.runtime.seeds import torch_stream
+from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
 
 WEIGHTS = {"whole": 0.2, "patch": 0.8}
 SIDES = {"whole": 448, "patch": 96}  # pixels at 500 ppi
@@ -105,7 +109,7 @@ class Pool:
         def prepare(item: Print) -> tuple[Path, tuple[int, int], np.ndarray]:
             assert item.frame
             pixels = cached("data", "pixels", item.content, item.frame)
-            points = cached("evaluation", "points", item.content, item.frame)
+            points = cached("ridges", "points", item.content, item.frame)
             if not (pixels.exists() and points.exists()):
                 image = item.read()
                 with whole(pixels) as scratch:
@@ -162,3 +166,25 @@ class BranchTask(Task):
     def rate_factor(self, done: float) -> float:
         """The paper does not give its step decay. This one halves the rate nine times."""
         return 0.5 ** int(10 * done) if self.paper else super().rate_factor(done)
+
+
+def pools(sources: Sequence[PrintSet]) -> list[list[Pool]]:
+    """The live pools and the spoof pools."""
+    if any(source.where(split="test") for source in sources):
+        raise SpoofkitError("Test images never train a detector.")
+    found = []
+    for label in ("live", "spoof"):
+        if not (parts := [part for source in sources if (part := source.where(label=label))]):
+            raise SpoofkitError(f"A detector needs {label} prints to train on, and there are none.")
+        found.append([Pool(part) for part in parts])
+    return found
+
+
+def train_branch(
+    name: str, sources: Sequence[PrintSet], schedule: Schedule, seed: int
+) -> tuple[SmallBranch | InceptionBranch, History]:
+    with torch_stream(seed, "detector", name):
+        task = BranchTask(name, pools(sources), schedule)
+    key = [(s.digest, s[0].synthetic) for s in sources if s], asdict(schedule), seed
+    folder = cached("ridges", "runs", "detector", key, name)
+    return task.network, train(task, task.steps, folder, seed, f"detector ({name})")
