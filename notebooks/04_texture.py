@@ -32,6 +32,10 @@
 # The `cpu` design drops it ([the ablation](09_paper_networks.ipynb) has the figures). It adds a
 # *texture* loss, which compares the spectrum, shading and discriminator features of the two, and a
 # *pore* loss, which compares them pixel by pixel at the real print's pores.
+#
+# Where the data has spoofs, it also adds a *teacher* loss. A small spoof detector is trained on the
+# training split and frozen. A rendered patch must then raise the same features and score in it as the
+# real patch does, so the renderer spends its effort on what tells live from spoof.
 
 # %% tags=["parameters"]
 data = None  # a folder or manifest of prints; None runs on the stand-in

@@ -50,7 +50,8 @@ plots.gallery("A print in each material (the paper's Figure 3).", rows, material
 # ## A detector's view
 #
 # The judge is a detector trained on the training split alone. It had no part in training the
-# generator. If the synthetic materials carry the cues that it learned, it will catch them as often
+# generator, though it shares its design and data with the `cpu` renderer's teacher, which makes it a
+# lenient judge. If the synthetic materials carry the cues that it learned, it will catch them as often
 # as the test split's. This is the paper's Table III: the true detection rate (TDR), in percent, at
 # 0.2% FDR on that side's own live prints.
 

@@ -30,9 +30,10 @@ def each_set(table):
 # ## Ideas, on validation fingers
 #
 # A quarter of the `livdet2011` training fingers fit the generator, the teacher and the detectors,
-# and the other fingers validate them. Each row changes one thing in the default recipe, in every arm
-# that it applies to, so the real-only baseline gains from whatever helps it. The figure is the patch
-# branch's D-EER, as a mean of two seeds: lower is better, and a point or two is noise.
+# and the other fingers validate them. The starting recipe has no teacher. Each row changes one thing
+# in it, in every arm that it applies to, so the real-only baseline gains from whatever helps it. The
+# figure is the patch branch's D-EER, as a mean of two detector seeds on one generator fit. Lower is
+# better. A point is noise, and under *synthetic only* so are several.
 #
 # | Row | The hypothesis |
 # |---|---|
@@ -44,22 +45,23 @@ def each_set(table):
 # | Teacher in the renderer's training | The discriminator misses cues that a detector would insist on. |
 # | Mixed materials | Blends of the learned material with simulated ones widen the spoof class. |
 #
-# The last two are the paper's suggestions. Soft labels under *real only* are the teacher's control:
-# the same teacher, with no synthetic data.
+# The last two are the paper's suggestions.
 
 # %%
 results.table("ideas", "ideas").round(1)
 
 # %% [markdown]
-# The default recipe has no teacher, so "synthetic only" below is the files that `spoofkit generate`
-# writes, given to a fresh detector that sees no real image.
+# The default recipe is the starting one with the teacher in the renderer's training. It uses no soft
+# labels, so "synthetic only" below is the files that `spoofkit generate` writes, given to a fresh
+# detector that sees no real image and no teacher.
 #
 # ## The protocol
 #
 # - Each arm trains five detectors with the same steps and seeds. They alternate between two fits of
 #   the generator, and a figure is their mean.
 # - *Low* and *high* bound a 95% interval from resampling the test fingers, paired for differences.
-# - A generator fitted to a share of the real fingers gets that share of the steps.
+# - With a share of the real fingers, the generator and its teacher see only that share, and the
+#   renderer's steps shrink with its square root. *Generator saw all* is the paper's easier protocol.
 # - **The test splits were scored only after the recipe was frozen**: `livdet2015` once, for this page,
 #   and `livdet2011` twice, for this page and the recorded run of the other chapters. Before that,
 #   trial renderers were compared on `livdet2011`'s, so it had a say in the overall design.
@@ -75,7 +77,9 @@ pd.concat(mixes).round(1)
 # %% [markdown]
 # *Real live + simulated* is the case of a user who has no spoofs: one generator, fitted to the live
 # prints alone, adds its six simulated materials. *As `detector train` chooses* takes, for each seed,
-# the real-only detector unless the other is clearly better on validation fingers.
+# the real-only detector unless the other is clearly better on validation fingers. *With the
+# teacher's labels* is the control for the teacher: its soft labels train the patch branch, on real
+# prints alone.
 #
 # ## Differences
 #

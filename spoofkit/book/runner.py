@@ -68,6 +68,7 @@ def execute(chapter: Path, parameters: dict[str, object], out: Path) -> None:
                 request_save_on_cell_execute=False,
                 cwd=folder,
                 kernel_manager_class=_Kernels,
+                extra_arguments=["--log-level=CRITICAL"],  # or it logs its own shutdown as an error
                 stderr_file=sys.stderr,
             )
         except papermill.PapermillExecutionError as error:
