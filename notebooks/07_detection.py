@@ -15,7 +15,7 @@
 # {cite:p}`chugh2018`. One sees the whole print, and one sees 96 by 96 patches around minutiae:
 #
 # $$
-# s = 0.2\, s_\text{whole} + 0.8 \operatorname{mean}_k s_{\text{patch},k}
+# s = 0.2\, s_\text{whole} + 0.8\, \operatorname{mean}_k s_{\text{patch},k}
 # $$ (eq-fusion)
 #
 # A higher score means spoof. The paper's branches are Inception v3, and the `cpu` preset's have six

@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 import time
@@ -20,9 +21,11 @@ from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import storage, training
 from spoofkit.runtime.presets import PRESETS, Schedule, TextureSchedule
 from spoofkit.runtime.seeds import stream, torch_stream
+from spoofkit.runtime.training import Trainer
 from spoofkit.stages.biggan import BigGenerator
 from spoofkit.stages.master import MasterTask
 from spoofkit.stages.sensor import fit_sensor
+from spoofkit.stages.teacher import train_teacher
 from spoofkit.stages.texture_examples import Examples
 from spoofkit.stages.texture_losses import TextureTask, spectrum_loss
 from spoofkit.stages.texture_training import fit_texture
@@ -117,6 +120,16 @@ def test_the_papers_renderer_learns_the_ridges(small):
     schedule = replace(PRESETS["paper-smoke"].texture, steps=40, chain=False)
     history = fit_texture(small.where(label="live"), schedule).model.history["all"]
     assert fall(history, "ridge") < 0.9 and history[0]["identity"] > 0
+
+
+def test_a_teacher_needs_both_classes_and_stays_frozen(small):
+    assert train_teacher(small.where(label="live"), 2, 0) is None
+    teacher, few = train_teacher(small, 2, 0), small.share(0.2)
+    before, maps = copy.deepcopy(teacher.state_dict()), Maps(few)
+    examples, schedule = Examples(maps, fit_sensor(maps)), PRESETS["smoke"].texture
+    task = TextureTask(examples, few.materials, schedule, Binariser(), None, teacher)
+    assert Trainer(task.train(), 1, 0).advance()["teacher"] > 0
+    assert all(torch.equal(before[name], value) for name, value in teacher.state_dict().items())
 
 
 def test_the_embedding_learns(small):

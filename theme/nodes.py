@@ -137,7 +137,8 @@ class Page:
                 shown = f'<a href="{url}"><img src="{url}" alt="{caption}"></a>'
             return f"<figure>{shown}<figcaption><b>Figure {self.figures}.</b> {caption}</figcaption></figure>"
         if "text/html" in data:
-            return f'<div class="wide">{content("text/html")}</div>'
+            table = content("text/html").replace("<td>NaN</td>", "<td>–</td>")
+            return f'<div class="wide">{table}</div>'
         if "text/markdown" in data:
             return MarkdownIt("js-default").render(content("text/markdown"))
         return f"<pre>{escape(content('text/plain'))}</pre>"

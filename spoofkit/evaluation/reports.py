@@ -58,5 +58,5 @@ def resolution(prints: PrintSet) -> str:
     live = int((~prints.spoof).sum())
     text = f"With {live} live test images, one false detection is an FDR of {1 / live:.2%}."
     if vague := [f"{fdr:.1%}" for fdr in (0.002, 0.01) if fdr * live < 1]:
-        text += f' That cannot resolve {" or ".join(vague)}: read it as "no false detection".'
+        text += f'\nThat cannot resolve {" or ".join(vague)}: read it as "no false detection".'
     return text
