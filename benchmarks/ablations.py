@@ -18,7 +18,7 @@ from spoofkit.stages.fitting import fit
 from spoofkit.stages.writing import generated, model_digest
 
 CPU = PRESETS["cpu"]
-ONE = replace(CPU.texture, steps=600)
+ONE = replace(CPU.texture, steps=600, teacher_steps=0)
 ARMS = {
     "one conditional renderer": ONE,
     "chain": replace(ONE, chain=True, steps=150, material_steps=75),  # 3 x 150 + 2 x 75
