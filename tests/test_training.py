@@ -76,12 +76,13 @@ def test_two_processes_see_different_samples_and_end_with_equal_weights(tmp_path
 
 def test_the_flow_gan_moves_towards_its_data(small, tmp_path):
     with torch_stream(0):
-        task = MasterTask(small.where(label="live"), schedule := Schedule("cpu", 8, 250, 16))
-    batch = task.batch(stream(0))
+        task = MasterTask(small.where(label="live"), schedule := Schedule("cpu", 16, 500, 8))
+        batches = [task.batch(stream(n)) for n in range(16)]
+    z, real = (torch.cat([batch[name] for batch in batches]) for name in ("z", "real"))
 
     @torch.no_grad()
-    def gap():
-        return (task.generator.train()(batch["z"]).mean(0) - batch["real"].mean(0)).abs().mean()
+    def gap():  # of the running average, which is what is kept: the generator itself oscillates
+        return (task.average.train()(z).mean(0) - real.mean(0)).abs().mean()
 
     before = gap()
     training.train(task, schedule.steps, tmp_path)
