@@ -43,7 +43,13 @@ class Run:
     @cached_property
     def settings(self) -> presets.Preset:
         chosen = presets.preset(self.preset)
-        return chosen if self.data else chosen.shortened(chosen.book.stand_in_effort)
+        if self.data:
+            return chosen
+        effort = chosen.book.stand_in_effort
+        sizes = replace(
+            chosen.book, synthetic_fingers=round(effort * chosen.book.synthetic_fingers)
+        )
+        return replace(chosen.shortened(effort), book=sizes)
 
     @cached_property
     def _given(self) -> PrintSet:

@@ -37,7 +37,7 @@ class Sizes:
     synthetic_fingers: int
     impressions: int
     pairs: int
-    stand_in_effort: float  # the share of each schedule that a run on the stand-in set gets
+    stand_in_effort: float  # the share of the steps and synthetic fingers that a stand-in run gets
 
 
 @dataclass(frozen=True)
