@@ -26,6 +26,7 @@ from spoofkit.stages.teacher import train_teacher
 SEEDS, FITS = range(5), 2
 SHARES = {"livdet2011": (10, 25), "livdet2015": (25,)}  # a tenth of the second is a finger or two
 TAUGHT = "real only, with the teacher's labels"
+AT_MINUTIAE = "real only, scored at minutiae"
 REAL, BOTH, DEFAULT = "real only", "real + synthetic", "as `detector train` chooses"
 MIXED, SIMULATED = "real + synthetic, mixed materials", "real live + simulated"
 EFFECTS = ("silicone", "gelatine", "latex", "clay")  # not wood glue, which must stay unseen
@@ -66,6 +67,7 @@ def trained(data: Path, shares: tuple[int, ...], mixing: bool) -> Arms:
         arms.setdefault(TAUGHT, []).append(
             replace(alone, networks=alone.networks | {"patch": student})
         )
+        arms.setdefault(AT_MINUTIAE, []).append(replace(alone, placing="minutiae"))
         kept, _ = choose({name: arms[name][-1] for name in (REAL, BOTH)}, run.validation)
         arms.setdefault(DEFAULT, []).append(kept)
     return arms
@@ -80,13 +82,19 @@ def scored(arms: Arms, names: list[str], prints: PrintSet) -> dict[str, np.ndarr
 
 def tables(arms: Arms, shares: tuple[int, ...], test: PrintSet) -> dict[str, pd.DataFrame]:
     scores = scored(arms, list(arms), test)
-    whole = [name for name in arms if "%" not in name and name != TAUGHT]
+    whole = [name for name in arms if "%" not in name and name not in (TAUGHT, AT_MINUTIAE)]
     mixes = pd.DataFrame({name: reports.headline(s, test) for name, s in scores.items()}).T
     mixes["D-EER sd over seeds"] = [
         100 * np.std([metrics.equal_error_rate(r[~test.spoof], r[test.spoof]) for r in s], ddof=1)
         for s in scores.values()
     ]
-    pairs = [(BOTH, REAL), (BOTH, TAUGHT), (DEFAULT, REAL), (f"25% {BOTH}", REAL)]
+    pairs = [
+        (BOTH, REAL),
+        (BOTH, TAUGHT),
+        (DEFAULT, REAL),
+        (f"25% {BOTH}", REAL),
+        (REAL, AT_MINUTIAE),
+    ]
     pairs += [(f"{percent}% {BOTH}", f"{percent}% {REAL}") for percent in shares]
     points = {
         name: reports.operating_points(scores[name], test, [d.threshold for d in arms[name]])

@@ -23,6 +23,7 @@ from spoofkit.data.sets import PrintSet
 from spoofkit.evaluation import metrics
 from spoofkit.ridges import branches, nbis
 from spoofkit.ridges.branches import BranchTask, Pool, SmallBranch, pools
+from spoofkit.ridges.centres import at_minutiae
 from spoofkit.ridges.layers import local_mean, to_tensor
 from spoofkit.runtime import devices
 from spoofkit.runtime.files import cached
@@ -90,7 +91,7 @@ def main(livdet2011: Path) -> None:
     unseen = prints.filter(lambda item: item.finger not in seen.fingers)
     patches = [
         to_tensor(
-            [branches.view("patch", image, at, "cpu") for at in branches.centres(image, found)[:12]]
+            [branches.view("patch", image, at, "cpu") for at in at_minutiae(image, found)[:12]]
         )
         for image, found in zip((p.read() for p in unseen), nbis.templates(unseen), strict=True)
     ]

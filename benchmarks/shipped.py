@@ -15,7 +15,6 @@ from spoofkit.data.open_sets import OPTICAL, load_open
 from spoofkit.data.reading import load
 from spoofkit.data.sets import PrintSet
 from spoofkit.evaluation import metrics, quality
-from spoofkit.evaluation.leakage import audit
 from spoofkit.ridges import analysis, nbis, patterns
 from spoofkit.ridges.embedding import Embedding
 from spoofkit.ridges.gabor import blur
@@ -133,7 +132,7 @@ def embedding(reserved: PrintSet) -> pd.DataFrame:
             scores = {
                 "embedding EER (%)": (vectors[a] * vectors[b]).sum(1),
                 "Bozorth3 EER (%)": nbis.scores(
-                    [(templates[i], templates[j]) for i, j in zip(a, b, strict=True)]
+                    ((templates[i], templates[j]) for i, j in zip(a, b, strict=True)), len(a)
                 ),
             }
             errors = {
@@ -141,13 +140,6 @@ def embedding(reserved: PrintSet) -> pd.DataFrame:
             }
             rows[name] = {"fingers": len(prints.fingers), "genuine pairs": same.sum()} | errors
     return pd.DataFrame(rows).T
-
-
-def leakage(everything: PrintSet, made: PrintSet) -> pd.DataFrame:
-    probes = PrintSet("", made.each_finger().prints[:100])
-    search = audit(probes, everything.where(split="train").each_finger())
-    control = audit(probes, everything.where(split="test").each_finger(), search.threshold)
-    return pd.DataFrame({"training fingers": search.figures, "reserved fingers": control.figures}).T
 
 
 def gallery(generator: Generator) -> None:
@@ -172,7 +164,6 @@ def main(open_sets: Path, spoofgan_samples: Path) -> None:
         "ground truth": ground_truth(generator),
         "displacement": displacement(generator, real.where(split="test")),
         "embedding": embedding(everything.where(split="test")),
-        "leakage": leakage(everything, made),
     }
     gallery(generator)
     command = "python benchmarks/shipped.py <open sets> <spoofgan-samples>"

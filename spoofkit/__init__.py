@@ -12,6 +12,8 @@ _PUBLIC = {
     "Controls": "stages.generator",
     "Generator": "stages.generator",
     "generate": "stages.writing",
+    "PrintDataset": "stages.torch_data",
+    "PrintStream": "stages.torch_data",
     "fit": "stages.fitting",
     "Detector": "evaluation.detector",
     "make_detector": "evaluation.detection",

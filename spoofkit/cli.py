@@ -2,7 +2,9 @@
 
 import json
 import logging
+import re
 import sys
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -39,6 +41,16 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.replace(";", ",").split(",")]
 
 
+def _shard(text: str | None) -> tuple[int, int]:
+    from spoofkit.runtime.devices import rank, world
+
+    if text is None:
+        return rank(), world()
+    if not (found := re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)):
+        raise SpoofkitError(f"--shard is {text!r}. Write it as 0/4, up to 3/4.")
+    return int(found[1]), int(found[2])
+
+
 @app.command()
 def generate(
     out: Annotated[Path, Argument(help="A new or empty folder.")],
@@ -47,7 +59,9 @@ def generate(
     materials: Annotated[
         str | None, Option(help="Such as live,latex,clay+latex. Default: all.")
     ] = None,
-    seed: Seed = 0,
+    seed: Annotated[
+        int | None, Option(help="Default: 0, or with --screen a secret one made from REAL.")
+    ] = None,
     model: Annotated[
         Path | None, Option(help="A folder from `fit`. Default: the shipped model.")
     ] = None,
@@ -65,16 +79,27 @@ def generate(
     ground_truth: Annotated[
         bool, Option("--ground-truth", help="Add masks, ridge maps, minutiae.")
     ] = False,
+    screen: Annotated[
+        Path | None, Option(metavar="REAL", help="Redraw any finger that matches these prints.")
+    ] = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Write one of N parts. Default: torchrun's rank.")
+    ] = None,
+    sensor: Sensor = None,
+    ppi: Ppi = None,
 ) -> None:
     """Write a synthetic data set, with its manifest and data card."""
     variation = spoofkit.Variation(rotation, translation, distortion, components)
     pattern = pattern and "-".join(pattern.lower().replace("_", " ").split())
     controls = spoofkit.Controls(pattern, pressure, ten_fingers, variation)
     names = None if materials is None else _names(materials)
-    written = spoofkit.generate(
-        out, fingers, impressions, names, seed, model, controls, ground_truth
+    if (sensor or ppi) and not screen:
+        raise SpoofkitError("--sensor and --ppi describe the prints of --screen. Use --model.")
+    part, real = _shard(shard), spoofkit.load(screen, sensor, ppi) if screen else None
+    path = spoofkit.generate(
+        out, fingers, impressions, names, seed, model, controls, ground_truth, real, part
     )
-    print(f"Wrote {written}")
+    print(f"Wrote {path}" if path.exists() else f"Wrote a shard. The last one will write {path}")
 
 
 @app.command()
@@ -167,21 +192,27 @@ def leakage(
     threshold: Annotated[
         int | None, Option(help="Flag from this score. Default: calibrated.")
     ] = None,
+    control: Annotated[
+        Path | None,
+        Option(
+            help="Real prints that the generator never saw. Default: those that `fit` holds out."
+        ),
+    ] = None,
+    exhaustive: Annotated[bool, Option("--exhaustive", help="Use no shortlist.")] = False,
     sensor: Sensor = None,
     ppi: Ppi = None,
 ) -> None:
     """Look for real fingers in a synthetic set."""
-    found = spoofkit.audit(
-        *(spoofkit.load(path, sensor, ppi) for path in (synthetic, real)), threshold
-    )
+    made, prints = (spoofkit.load(path, sensor, ppi) for path in (synthetic, real))
+    unseen = spoofkit.load(control, sensor, ppi) if control else None
+    found = spoofkit.audit(made, prints, threshold, unseen, exhaustive)
     if as_json:
-        summary = {key: found.figures[key] for key in ("comparisons", "threshold")}
-        return print(json.dumps(summary | {"flagged": found.flagged}, indent=2))
-    for name, value in found.figures.items():
-        print(f"{name}: {round(value, 1):,}")
+        return print(json.dumps(found.summary(), indent=2))
     for row in found.flagged:
         print(f"{row['score']:4}  {row['synthetic']}  {row['real']}")
-    print("Bozorth3 can miss a partial or strongly distorted copy, so no flag is not proof.")
+    if not found.control.empty:
+        print(found.control.round(1).to_string(), end="\n\n")
+    print("\n\n".join(textwrap.fill(part, 100) for part in found.verdict.split("\n\n")))
 
 
 @app.command()
@@ -231,6 +262,7 @@ def retrain(
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
     try:
         app(prog_name="spoofkit")

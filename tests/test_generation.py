@@ -190,7 +190,7 @@ def test_generation_resumes_after_a_kill(small_folder, tmp_path):
 
 
 def test_damaged_and_newer_files_are_refused(tmp_path):
-    storage.save(tmp_path / "a", "detector", {}, format=storage.FORMAT + 1)
+    storage.save(tmp_path / "a", "detector", {}, format=3)
     (tmp_path / "b").write_bytes((WEIGHTS / "master.safetensors").read_bytes()[:5000])
     for name, message in (("a", "Upgrade"), ("b", "damaged")):
         with pytest.raises(SpoofkitError, match=message):

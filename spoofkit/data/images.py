@@ -1,5 +1,6 @@
 """Reading and writing prints. Inside the library a print is 8-bit grey at 500 ppi."""
 
+import hashlib
 import io
 import warnings
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import wsq  # noqa: F401  (registers the WSQ format with Pillow)
 from PIL import Image, ImageOps
 
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import whole
+from spoofkit.runtime.files import write_bytes
 
 PPI = 500
 MM_PER_PIXEL = 25.4 / PPI
@@ -72,6 +73,10 @@ def _grey(image: Image.Image) -> np.ndarray:
     return np.array(image.convert("L"))
 
 
+def content_of(pixels: np.ndarray) -> str:
+    return hashlib.sha256(pixels.tobytes()).hexdigest()[:24]
+
+
 def to_bytes(image: np.ndarray) -> np.ndarray:
     """Values from 0 to 1 as 8-bit grey."""
     return (np.clip(image, 0, 1) * 255 + 0.5).astype(np.uint8)
@@ -102,5 +107,4 @@ def encode(image: np.ndarray, ppi: int = PPI) -> bytes:
 
 
 def write(path: Path, image: np.ndarray, ppi: int = PPI) -> None:
-    with whole(path) as scratch:
-        scratch.write_bytes(encode(image, ppi))
+    write_bytes(path, encode(image, ppi))

@@ -2,6 +2,8 @@
 
 import os
 import re
+import unicodedata
+from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 from spoofkit.data.images import SUFFIXES
@@ -35,7 +37,7 @@ LABELS = {
     "live": re.compile(r"a?live|lives|original|bonafide|real|genuine"),
     "spoof": re.compile(r"spoofs?|fakes?|attacks?|consensual|screenspoof"),
 }
-SKIPPED_FOLDERS = {"timeseries", "macosx"}
+SKIPPED_FOLDERS = {"timeseries", "macosx", "recyclebin", "systemvolumeinformation", "lostfound"}
 SIMULATED = "simulated-"
 UNKNOWN = "unknown"
 SUBJECT_FOLDER = re.compile(r"\d+_\d+_\d+|u\d+")
@@ -58,7 +60,7 @@ NAMES = [
 
 def word(text: str) -> str:
     """One spelling for a name: `Wood Glue` and `WoodGlue` both give `woodglue`."""
-    plain = re.sub(r"[\W_]", "", text.casefold())
+    plain = re.sub(r"[\W_]", "", unicodedata.normalize("NFC", text.casefold()))
     return SPELLINGS.get(plain, plain)
 
 
@@ -68,6 +70,10 @@ def material_name(text: str) -> str:
     if name.startswith("simulated") and name != "simulated":
         return SIMULATED + word(name.removeprefix("simulated"))
     return name or UNKNOWN
+
+
+def is_material_name(text: str) -> bool:
+    return text == material_name(text)
 
 
 def label_of(text: str) -> str | None:
@@ -146,15 +152,19 @@ def _identity(relative: PurePath, facts: dict[str, str], folders: list[str]) -> 
     return {"subject": subject, "finger": f"{subject}_{finger}"} | sensor
 
 
-def image_paths(root: Path) -> list[Path]:
+def image_paths(root: Path) -> Iterator[Path]:
     """Every image under `root`, less hidden files and folders that are no part of a protocol."""
-    paths, seen = [], set()
-    for folder, inner, names in os.walk(root, followlinks=True):
+
+    def refuse(error: OSError) -> None:
+        raise error  # or the images of an unreadable folder would go missing in silence
+
+    seen = set()
+    for folder, inner, names in os.walk(root, onerror=refuse, followlinks=True):
         real = os.path.realpath(folder)
         inner[:] = sorted(n for n in inner if n[0] != "." and word(n) not in SKIPPED_FOLDERS)
         if real in seen:
             inner.clear()
             continue
         seen.add(real)
-        paths += [Path(folder, name) for name in sorted(names) if name[0] != "."]
-    return [path for path in paths if path.suffix.lower() in SUFFIXES]
+        shown = (name for name in sorted(names) if name[0] != ".")
+        yield from (Path(folder, n) for n in shown if os.path.splitext(n)[1].lower() in SUFFIXES)

@@ -67,6 +67,8 @@ def _checked(row: dict[str, str], where: str, has_labels: bool) -> dict[str, str
             raise SpoofkitError(
                 f"{where}: the label is {row.get('label', '')!r}. Write 'live' or 'spoof'."
             )
+        if label == "spoof" and layouts.label_of(row.get("material", "")) == "live":
+            raise SpoofkitError(f"{where}: the label is spoof, and the material is live.")
         row["label"] = label
     elif "material" in row:
         row["label"] = layouts.label_of(row["material"]) or "spoof"

@@ -1,13 +1,14 @@
 """From a folder or a manifest to a checked set of prints."""
 
-import hashlib
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from spoofkit.data import images, layouts, manifest
 from spoofkit.data.sets import UNSPLIT, Print, PrintSet
-from spoofkit.runtime.devices import in_threads
+from spoofkit.runtime.devices import Item, in_threads
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import MARKER
 
@@ -27,24 +28,28 @@ def index(
     listing = manifest.find(root)
     folder = root if root.is_dir() else root.parent
     if listing:
-        rows = [_with_path_facts(row) for row in manifest.read(listing, labels)]
+        rows = [_with_path_facts(row) for row in _limited(manifest.read(listing, labels), data)]
     elif root.is_dir() and (root / MARKER).exists():
         raise SpoofkitError(
             f"{data} is no finished data set. If generating it stopped, rerun that."
         )
     else:
         above = layouts.root_facts(folder.resolve())
-        paths = layouts.image_paths(root) if root.is_dir() else [root]
+        paths = _limited(layouts.image_paths(root), data) if root.is_dir() else [root]
         names = (PurePosixPath(path.relative_to(folder).as_posix()) for path in paths)
         rows = [layouts.describe(name, above) | {"path": str(name)} for name in names]
     if not rows:
         raise SpoofkitError(f"{data} holds no images ({', '.join(sorted(images.SUFFIXES))}).")
-    if len(rows) > MOST_IMAGES:
-        raise SpoofkitError(f"{data} holds {len(rows):,} images. The limit is {MOST_IMAGES:,}.")
     labelled = labels and any("label" in row for row in rows)
     prints = PrintSet(folder.resolve().name, tuple(_print(folder, row, labelled) for row in rows))
     stated = {folder / row["path"]: int(row["ppi"]) for row in rows if "ppi" in row}
     return of_sensor(prints, sensor), stated
+
+
+def _limited(items: Iterable[Item], data: str | Path) -> list[Item]:
+    if len(found := list(islice(items, MOST_IMAGES + 1))) > MOST_IMAGES:
+        raise SpoofkitError(f"{data} holds more images than the limit of {MOST_IMAGES:,}.")
+    return found
 
 
 def _with_path_facts(row: dict[str, str]) -> dict[str, str]:
@@ -105,7 +110,9 @@ def examine(prints: PrintSet, stated: dict[Path, int], ppi: int | None) -> Print
         frame = images.Frame(width, height, resolution)
         if min(frame.working_size) < images.SMALLEST_SIDE:
             return replace(item, problem=f"too small: under {images.SMALLEST_SIDE} px at 500 ppi")
-        return replace(item, frame=frame, content=hashlib.sha256(pixels.data).hexdigest()[:24])
+        if max(frame.working_size) > images.LARGEST_SIDE:
+            return replace(item, problem=f"too large: over {images.LARGEST_SIDE} px at 500 ppi")
+        return replace(item, frame=frame, content=images.content_of(pixels))
 
     return PrintSet(prints.name, tuple(in_threads(opened, prints.prints, "reading")))
 

@@ -75,6 +75,24 @@ class PrintSet:
 
         return self.filter(early)
 
+    def scoped(self, scope: object) -> "PrintSet":
+        """With subjects and fingers renamed, since another set may use the same names for others."""
+        items = (
+            replace(p, subject=f"{scope}/{p.subject}", finger=f"{scope}/{p.finger}") for p in self
+        )
+        return PrintSet(self.name, tuple(items))
+
+    def sample(self, most: int) -> "PrintSet":
+        """Up to `most` prints, in their order, of as many fingers as possible."""
+        seen: Counter[str] = Counter()
+
+        def turn(number: int) -> tuple[int, str]:
+            seen[finger := self[number].finger] += 1
+            return seen[finger], digest("sample", finger)
+
+        kept = sorted(sorted(range(len(self)), key=turn)[:most])
+        return PrintSet(self.name, tuple(self[number] for number in kept))
+
     @property
     def fingers(self) -> set[str]:
         return {item.finger for item in self}
@@ -87,6 +105,10 @@ class PrintSet:
     def spoof(self) -> np.ndarray:
         """For each print, whether it is a spoof."""
         return np.array([item.label == "spoof" for item in self], bool)
+
+    @property
+    def has_both_classes(self) -> bool:
+        return len({item.label for item in self}) == 2
 
     @property
     def frame(self) -> Frame:

@@ -29,9 +29,9 @@ def make_detector(
     real = [prints for prints in split if not prints[0].synthetic]
     recipes = {"all the sets": split}
     validation = _part(real, "validation")
-    if not _has_both(validation):
+    if not validation.has_both_classes:
         validation = _part(split, "validation")
-    elif len(real) < len(split) and _has_both(_part(real, "train")):
+    elif len(real) < len(split) and _part(real, "train").has_both_classes:
         recipes = {"the real sets only": real, "real and synthetic sets": split}
     with claim(Path(out), [[prints.digest for prints in split], asdict(schedule), seed]):
         detectors = {
@@ -49,11 +49,8 @@ def make_detector(
 
 
 def _part(sets: Sequence[PrintSet], split: str) -> PrintSet:
-    return sum((prints.where(split=split) for prints in sets), PrintSet(split, ()))
-
-
-def _has_both(prints: PrintSet) -> bool:
-    return 0 < prints.spoof.sum() < len(prints)
+    parts = (prints.where(split=split).scoped(number) for number, prints in enumerate(sets))
+    return sum(parts, PrintSet(split, ()))
 
 
 def choose(detectors: dict[str, Detector], validation: PrintSet) -> tuple[Detector, str]:
@@ -61,7 +58,7 @@ def choose(detectors: dict[str, Detector], validation: PrintSet) -> tuple[Detect
 
     A lead within the noise of so few validation fingers is as likely to be a loss on new ones.
     """
-    if not _has_both(validation):
+    if not validation.has_both_classes:
         note = "There were too few fingers to validate on, so the threshold is an untested 0.5."
         return next(iter(detectors.values())), note
     spoof, (name, *rivals) = validation.spoof, detectors

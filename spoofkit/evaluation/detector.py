@@ -11,7 +11,7 @@ import torch
 from spoofkit.data.layouts import UNKNOWN
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.evaluation import metrics
-from spoofkit.ridges import analysis, branches, nbis
+from spoofkit.ridges import analysis, branches, centres, nbis
 from spoofkit.ridges.branches import WEIGHTS, InceptionBranch, SmallBranch
 from spoofkit.ridges.layers import to_tensor
 from spoofkit.runtime import devices, storage
@@ -19,6 +19,7 @@ from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import Schedule
 
 FILE = "detector.safetensors"
+STORED = ("sensor", "threshold", "history", "placing")
 NO_FINGER = "no finger found"
 
 
@@ -29,11 +30,13 @@ class Detector:
     sensor: str = UNKNOWN
     threshold: float = 0.5
     history: dict[str, History] = field(default_factory=dict, repr=False)
+    placing: centres.Placing = "minutiae"
 
-    @staticmethod
-    def points(image: np.ndarray) -> np.ndarray:
-        """Where patches are taken: the (x, y) of up to 32 minutiae."""
-        return branches.centres(image, nbis.extract(image)).astype(np.float32)
+    def points(self, image: np.ndarray) -> np.ndarray:
+        """The (x, y) at which this detector takes its patches."""
+        if self.placing == "grid":
+            return centres.on_grid(analysis.flow(image).mask).astype(np.float32)
+        return centres.at_minutiae(image, nbis.extract(image)).astype(np.float32)
 
     @torch.no_grad()
     def look(self, name: str, image: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,30 +67,40 @@ class Detector:
         tensors: dict[str, torch.Tensor] = {}
         for name, network in self.networks.items():
             tensors |= storage.prefixed(f"{name}.", network.state_dict())
-        about = {name: getattr(self, name) for name in ("sensor", "threshold", "history")}
+        about = {name: getattr(self, name) for name in STORED}
         storage.save(folder / FILE, "detector", tensors, schedule=asdict(self.schedule), **about)
 
     @classmethod
     def load(cls, folder: str | Path) -> "Detector":
-        tensors, about = storage.load(Path(folder) / FILE, "detector")
-        schedule = Schedule(**about["schedule"])
-        networks = {name: branches.branch(schedule) for name in WEIGHTS}
-        for name, network in networks.items():
-            network.load_state_dict(storage.under(f"{name}.", tensors))
+        with storage.opened(Path(folder) / FILE, "detector") as (tensors, about):
+            schedule = Schedule(**about["schedule"])
+            networks = {name: branches.branch(schedule) for name in WEIGHTS}
+            for name, network in networks.items():
+                network.load_state_dict(storage.under(f"{name}.", tensors))
+            if about["format"] == 1:
+                about["placing"] = "minutiae"
+            detector = cls(schedule, networks, **{name: about[name] for name in STORED})
+        for network in networks.values():
             network.to(devices.device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-        return cls(schedule, networks, about["sensor"], about["threshold"], about["history"])
+        return detector
 
 
 def judge_all(
     detectors: Sequence[Detector], prints: PrintSet, remember: bool = True
 ) -> list[pd.DataFrame]:
-    """Each detector's `judge`, with every print read and searched for minutiae once."""
+    """Each detector's `judge`, with every print read and analysed once."""
 
     def rows(item: Print) -> list[dict[str, object]]:
-        if item.problem or not analysis.has_finger(analysis.flow(image := item.read()).mask):
-            return [{"status": item.problem or NO_FINGER}] * len(detectors)
-        points = branches.centres(image, nbis.template(image) if remember else nbis.extract(image))
-        return [detector._fuse(image, points) for detector in detectors]
+        if item.problem:
+            return [{"status": item.problem}] * len(detectors)
+        image = item.read()
+        if not analysis.has_finger(mask := analysis.flow(image).mask):
+            return [{"status": NO_FINGER}] * len(detectors)
+        points = {"grid": centres.on_grid(mask)}
+        if any(detector.placing == "minutiae" for detector in detectors):
+            template = nbis.template(image) if remember else nbis.extract(image)
+            points["minutiae"] = centres.at_minutiae(image, template)
+        return [detector._fuse(image, points[detector.placing]) for detector in detectors]
 
     with devices.one_core_each():
         found = list(devices.in_threads(rows, prints.prints, "scoring"))
@@ -109,9 +122,11 @@ def train_detector(
     """Train on every print of `sources`. `validation` sets the threshold, if it has both classes."""
     trained = {name: branches.train_branch(name, sources, schedule, seed) for name in WEIGHTS}
     detector = Detector(schedule, {}, next(s for s in sources if s)[0].sensor)
+    if schedule.design == "cpu":  # finding minutiae would take longer than the networks do
+        detector.placing = "grid"
     for name, (network, history) in trained.items():
         detector.networks[name], detector.history[name] = network, history
-    if validation and 0 < validation.spoof.sum() < len(validation):
+    if validation and validation.has_both_classes:
         scores, spoof = detector.scores(validation)["score"].to_numpy(), validation.spoof
         detector.threshold = metrics.best_threshold(scores[~spoof], scores[spoof])
     return detector

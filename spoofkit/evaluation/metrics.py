@@ -86,3 +86,28 @@ def interval(
         values.append(over_runs(metric, scores[..., a], scores[..., b]) - base)
     low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)
+
+
+def against_chance(
+    hits: np.ndarray, unseen: np.ndarray, subjects: Sequence[str], draws: int = 2000
+) -> dict[str, float]:
+    """How many `hits` (numbers of real prints) fall on seen prints, and how many chance would give.
+
+    Chance shares them out by the number of prints. Its 95% interval comes from calling other
+    subjects unseen at random, so it allows for subjects that attract more hits than others.
+    """
+    groups = np.unique(
+        [f"{a}/{b}" for a, b in zip(unseen, subjects, strict=True)], return_inverse=True
+    )[1]
+    prints, held = np.bincount(groups), len(set(groups[unseen]))
+    excess = np.bincount(groups[hits], minlength=len(prints)) - len(hits) * prints / prints.sum()
+    rng, chance = np.random.default_rng(0), len(hits) * float(np.mean(~unseen))
+    shuffled = [-excess[rng.choice(len(prints), held, replace=False)].sum() for _ in range(draws)]
+    low, high = np.round(chance + np.percentile(shuffled, [2.5, 97.5]), 6)
+    return {
+        "seen": int((~unseen[hits]).sum()),
+        "unseen": int(unseen[hits].sum()),
+        "chance": chance,
+        "chance low": float(max(np.floor(low), 0)),
+        "chance high": float(min(np.ceil(high), len(hits))),
+    }

@@ -8,6 +8,7 @@ import pandas as pd
 from spoofkit.data.images import MM_PER_PIXEL, window
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.ridges import analysis, nbis
+from spoofkit.ridges.search import stranger_pairs
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.seeds import stream
 
@@ -66,16 +67,14 @@ def genuine_scores(prints: PrintSet, most: int, others: PrintSet | None = None) 
 
 def impostor_scores(prints: PrintSet, most: int) -> np.ndarray:
     """Bozorth3 scores of up to `most` distinct pairs of different fingers."""
-    count = len(prints)
-    drawn = stream("impostor").choice(count**2, min(count**2, 4 * most), replace=False)
-    pairs = [(prints[a], prints[b]) for a, b in zip(*np.divmod(drawn, count), strict=True) if a < b]
-    return _scores([(a, b) for a, b in pairs if a.finger != b.finger][:most])
+    pairs = stranger_pairs([item.finger for item in prints], most)
+    return _scores([(prints[a], prints[b]) for a, b in pairs])
 
 
 def _scores(pairs: Sequence[tuple[Print, Print]]) -> np.ndarray:
     used = PrintSet("", tuple(dict.fromkeys(item for pair in pairs for item in pair)))
     found = dict(zip(used, nbis.templates(used), strict=True))
-    return nbis.scores([(found[a], found[b]) for a, b in pairs])
+    return nbis.scores(((found[a], found[b]) for a, b in pairs), len(pairs))
 
 
 def matching(genuine: np.ndarray, impostor: np.ndarray) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """A detector's two branches: one sees the whole print, and one sees patches around minutiae."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
@@ -14,10 +15,11 @@ from torch import Tensor, nn
 from spoofkit.data.images import window
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.ridges import analysis, nbis
+from spoofkit.ridges.centres import at_minutiae
 from spoofkit.ridges.layers import block, to_tensor
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import cached, whole
+from spoofkit.runtime.files import cached, write_bytes
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import Schedule
 from spoofkit.runtime.seeds import torch_stream
@@ -25,7 +27,6 @@ from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
 
 WEIGHTS = {"whole": 0.2, "patch": 0.8}
 SIDES = {"whole": 448, "patch": 96}  # pixels at 500 ppi
-MOST_PATCHES = 32
 TRAINING_SIDES = {"whole": 192, "patch": 64}  # the small branches learn from parts of their view
 MIXED_SHARE = 0.4  # of the small branches' steps, after which real prints alone finish the job
 INCEPTION_WIDTH, INCEPTION_SIDE = 32, 299
@@ -82,13 +83,6 @@ def branch(schedule: Schedule) -> SmallBranch | InceptionBranch:
     return (InceptionBranch if schedule.design == "paper" else SmallBranch)(schedule.width)
 
 
-def centres(image: np.ndarray, template: nbis.Template) -> np.ndarray:
-    """The (x, y) of the most reliable minutiae, or else the image's centre."""
-    minutiae = template.reliable if len(template.reliable) >= 4 else template.minutiae
-    best = minutiae[np.argsort(-minutiae[:, 3], kind="stable")[:MOST_PATCHES], :2]
-    return best if len(best) else np.array([image.shape[::-1]]) / 2
-
-
 def halved(name: str, design: str) -> bool:
     """The small whole-print branch works at 250 ppi."""
     return (name, design) == ("whole", "cpu")
@@ -106,23 +100,26 @@ class Pool:
     """Training prints of one class and one source, decoded into the cache, with their minutiae."""
 
     def __init__(self, prints: PrintSet) -> None:
-        def prepare(item: Print) -> tuple[Path, tuple[int, int], np.ndarray]:
-            assert item.frame
-            pixels = cached("data", "pixels", item.content, item.frame)
-            points = cached("ridges", "points", item.content, item.frame)
+        def prepare(item: Print) -> None:
+            pixels, points = self._paths(item)
             if not (pixels.exists() and points.exists()):
                 image = item.read()
-                with whole(pixels) as scratch:
-                    image.tofile(scratch)
-                with whole(points) as scratch:
-                    centres(image, nbis.template(image)).tofile(scratch)
-            return pixels, item.frame.working_size[::-1], np.fromfile(points).reshape(-1, 2)
+                write_bytes(pixels, image.tobytes())
+                write_bytes(points, at_minutiae(image, nbis.template(image)).tobytes())
 
-        self.items = list(in_threads(prepare, prints.prints, "minutiae"))
-        self.synthetic = prints[0].synthetic
+        self.prints, self.synthetic = prints, prints[0].synthetic
+        self.folders = cached("data", "pixels"), cached("ridges", "points")
+        deque(in_threads(prepare, prints.prints, "minutiae"), maxlen=0)
+
+    def _paths(self, item: Print) -> list[Path]:
+        assert item.frame
+        return [f / f"{item.content}-{item.frame.width}-{item.frame.ppi}" for f in self.folders]
 
     def draw(self, name: str, design: str, rng: np.random.Generator) -> np.ndarray:
-        path, shape, points = self.items[rng.integers(len(self.items))]
+        item = self.prints[int(rng.integers(len(self.prints)))]
+        assert item.frame
+        (path, listed), shape = self._paths(item), item.frame.working_size[::-1]
+        points = np.frombuffer(listed.read_bytes()).reshape(-1, 2)
         side = TRAINING_SIDES[name] if design == "cpu" else SIDES[name]
         centre = points.mean(0) if side == SIDES["whole"] else points[rng.integers(len(points))]
         image = np.asarray(np.memmap(str(path), np.uint8, "r", shape=shape))

@@ -49,7 +49,9 @@ def align(moving: np.ndarray, fixed: np.ndarray) -> np.ndarray:
     return _real(a * np.exp(1j * np.angle(np.vdot(a, b)))) + fixed.mean(0)
 
 
-def pair_up(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def pair_up(
+    a: np.ndarray, b: np.ndarray, largest_turn: float = LARGEST_TURN
+) -> tuple[np.ndarray, np.ndarray]:
     """Row numbers of the corresponding minutiae (x, y, direction) in `a` and `b`.
 
     Every pair is tried as the anchor of a rigid motion. The best one's matches give a spline,
@@ -60,7 +62,7 @@ def pair_up(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     za, zb, turns = _complex(a), _complex(b), b[None, :, 2] - a[:, None, 2]
     best, moved, turn = -1.0, za, 0.0
     for i in range(len(a)):
-        js = np.nonzero(_apart(turns[i], 0) < LARGEST_TURN)[0]
+        js = np.nonzero(_apart(turns[i], 0) < largest_turn)[0]
         tried = (za - za[i]) * np.exp(1j * turns[i, js])[:, None] + zb[js, None]
         gaps = np.abs(tried[:, :, None] - zb) / (8 + 0.08 * np.abs(za - za[i]))[:, None]
         agree = _apart(turns, turns[i, js, None, None]) < TURN_TOLERANCE

@@ -9,7 +9,7 @@ from spoofkit.data.sets import Print, PrintSet
 from spoofkit.ridges import analysis
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import cached, whole
+from spoofkit.runtime.files import cached, write_array
 
 GREY, RIDGES, MASK, PERIOD = range(4)
 PERIOD_STEPS = 16  # stored levels for each pixel of period
@@ -28,8 +28,7 @@ def compute(image: np.ndarray) -> np.ndarray:
 def _stored(item: Print) -> Path:
     path = cached("ridges", "maps", item.content, item.frame)
     if not path.exists():
-        with whole(path) as scratch, scratch.open("wb") as file:
-            np.save(file, compute(item.read()))
+        write_array(path, compute(item.read()))
     return path
 
 

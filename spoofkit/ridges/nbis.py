@@ -1,20 +1,21 @@
 """NIST's tools: MINDTCT minutiae, Bozorth3 match scores and NFIQ 2 quality."""
 
-import hashlib
+import io
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any
 
 import nbis
 import numpy as np
 from joblib import Parallel, delayed
 
-from spoofkit.data.images import PPI, encode
-from spoofkit.data.sets import PrintSet
+from spoofkit.data.images import PPI, Frame, content_of, encode
+from spoofkit.data.sets import Print, PrintSet
 from spoofkit.runtime.devices import cores, in_threads, progress
-from spoofkit.runtime.files import cached, whole
+from spoofkit.runtime.files import cached, write_bytes
 
 MATCH = 40  # the usual Bozorth3 threshold
 RELIABLE = 0.2
@@ -82,31 +83,45 @@ def extract(image: np.ndarray, quality: bool = False) -> Template:
     return Template(np.array(rows, float).reshape(-1, 5), found.to_iso_19794_2_2005(), score)
 
 
-def template(image: np.ndarray, quality: bool = False) -> Template:
-    """`extract`, cached by the image's content."""
-    content = hashlib.sha256(image.tobytes()).hexdigest()
-    paths = {q: cached("ridges", "templates", content, image.shape, q) for q in (True, quality)}
+def _remembered(content: object, read: Callable[[], np.ndarray], quality: bool) -> Template:
+    paths = {q: cached("ridges", "templates", content, q) for q in (True, quality)}
     if path := next((path for path in paths.values() if path.exists()), None):
-        with np.load(path) as stored:
-            return Template(stored["minutiae"], stored["record"].tobytes(), float(stored["nfiq2"]))
-    found = extract(image, quality)
-    with whole(paths[quality]) as scratch, scratch.open("wb") as file:
-        record = np.frombuffer(found.record, np.uint8)
-        np.savez(file, minutiae=found.minutiae, record=record, nfiq2=found.nfiq2)
+        with np.load(path) as kept:
+            return Template(kept["minutiae"], kept["record"].tobytes(), float(kept["nfiq2"]))
+    found, stored = extract(read(), quality), io.BytesIO()
+    record = np.frombuffer(found.record, np.uint8)
+    np.savez(stored, minutiae=found.minutiae, record=record, nfiq2=found.nfiq2)
+    write_bytes(paths[quality], stored.getvalue())
     return found
 
 
+def template(image: np.ndarray, quality: bool = False) -> Template:
+    """`extract`, cached by the image's content."""
+    frame = Frame(image.shape[1], image.shape[0], PPI)
+    return _remembered((content_of(image), frame), lambda: image, quality)
+
+
 def templates(prints: PrintSet, quality: bool = False) -> list[Template]:
-    return list(in_threads(lambda item: template(item.read(), quality), prints.prints, "minutiae"))
+    """A print at 500 ppi whose template is in the cache is not even read."""
+
+    def of(item: Print) -> Template:
+        if item.frame and item.frame.ppi != PPI:
+            return template(
+                item.read(), quality
+            )  # under its resampled pixels, as others ask for it
+        return _remembered((item.content, item.frame), item.read, quality)
+
+    return list(in_threads(of, prints.prints, "minutiae"))
 
 
 def _match_all(pairs: Sequence[tuple[Template, Template]]) -> list[int]:
     return [a.match(b) for a, b in pairs]
 
 
-def scores(pairs: Sequence[tuple[Template, Template]]) -> np.ndarray:
-    """Bozorth3 holds a lock, so long lists are shared among processes, not threads."""
-    chunks = [pairs[start : start + CHUNK] for start in range(0, len(pairs), CHUNK)]
-    workers = Parallel(cores() if len(chunks) > 4 else 1, return_as="generator")
-    results = progress(workers(map(delayed(_match_all), chunks)), "matching", len(chunks))
-    return np.array([score for chunk in results for score in chunk], int)
+def scores(pairs: Iterable[tuple[Template, Template]], count: int) -> np.ndarray:
+    """Of `count` pairs. Bozorth3 holds a lock, so long lists go to processes, not threads."""
+    rest, total = iter(pairs), -(-count // CHUNK)
+    chunks = (list(islice(rest, CHUNK)) for _ in range(total))
+    workers = Parallel(cores() if total > 4 else 1, return_as="generator")
+    results = progress(workers(map(delayed(_match_all), chunks)), "matching", total)
+    return np.fromiter(chain.from_iterable(results), int)

@@ -80,6 +80,16 @@ def rank() -> int:
     return int(os.environ.get("RANK", 0))
 
 
+def world() -> int:
+    """How many processes `torchrun` started, else 1."""
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def batch_size() -> int:
+    """Images in each call of the renderer. On a CPU, one at a time is the quickest."""
+    return 8 if device().type == "cuda" else 1
+
+
 def hardware() -> str:
     import cpuinfo
     import torch
@@ -103,10 +113,13 @@ def in_threads(
     def results() -> Iterator[Result]:
         pending: deque[Future[Result]] = deque()
         with ThreadPoolExecutor(cores()) as pool:
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > 2 * cores():
-                    yield pending.popleft().result()
-            yield from (future.result() for future in pending)
+            try:
+                for item in items:
+                    pending.append(pool.submit(work, item))
+                    if len(pending) > 2 * cores():
+                        yield pending.popleft().result()
+                yield from (future.result() for future in pending)
+            finally:  # after Ctrl-C or an error, start nothing more
+                pool.shutdown(cancel_futures=True)
 
     yield from progress(results(), label, len(items))

@@ -1,6 +1,7 @@
 """Whole-or-nothing writes, claimed output folders and the private cache."""
 
 import hashlib
+import io
 import json
 import os
 import uuid
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 from filelock import FileLock, Timeout
 
@@ -34,9 +36,19 @@ def whole(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with whole(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+        scratch.write_bytes(content)
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    """Through memory, since NumPy's own writing can miss a full disk."""
+    np.save(buffer := io.BytesIO(), array)
+    write_bytes(path, buffer.getvalue())
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
 
 
 def file_digest(*paths: Path) -> str:
@@ -44,31 +56,45 @@ def file_digest(*paths: Path) -> str:
 
 
 @contextmanager
-def claim(folder: Path, job: object) -> Iterator[None]:
-    """Hold `folder` for one job. It must be new, empty, or left by the same job, which resumes."""
-    if rank() > 0:  # under `torchrun`, the first process alone writes
-        yield
-        return
+def hold(folder: Path, job: object, wait: float = 0) -> Iterator[None]:
+    """Lock `folder` for one job. It must be new, empty, or left by the same job, which resumes."""
     marker, name = folder / MARKER, digest(job)
     if folder.exists() and not folder.is_dir():
         raise SpoofkitError(f"{folder} is a file. Name a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    ours = (entry.name == LOCK or entry.name.endswith(PARTIAL) for entry in folder.iterdir())
-    if not marker.exists() and not all(ours):
+    ours = all(entry.name == LOCK or entry.name.endswith(PARTIAL) for entry in folder.iterdir())
+    if not ours and not marker.exists():
         raise SpoofkitError(f"{folder} already holds other files. Name a new or empty folder.")
     try:
-        lock = FileLock(folder / LOCK).acquire(timeout=0)
+        lock = FileLock(folder / LOCK).acquire(timeout=wait)
     except Timeout:
         raise SpoofkitError(f"Another run is writing to {folder}.") from None
     with lock:
-        if marker.exists() and json.loads(marker.read_text())["job"] != name:
+        if not marker.exists():
+            write_text(marker, json.dumps({"format": 1, "job": name}))
+        if name not in marker.read_text():
             raise SpoofkitError(
                 f"{folder} holds the output of a run with other data or settings. "
                 "Name another folder, or delete this one."
             )
-        for leftover in folder.rglob("*" + PARTIAL):
-            leftover.unlink()
-        write_text(marker, json.dumps({"format": 1, "job": name}))
+        yield
+
+
+def sweep(folder: Path) -> None:
+    """Delete the scratch files that a killed run left."""
+    for inner, _, names in os.walk(folder):
+        for name in (name for name in names if name.endswith(PARTIAL)):
+            Path(inner, name).unlink()
+
+
+@contextmanager
+def claim(folder: Path, job: object) -> Iterator[None]:
+    """`hold` a folder that, under `torchrun`, the first process alone writes."""
+    if rank() > 0:
+        yield
+        return
+    with hold(folder, job):
+        sweep(folder)
         yield
 
 

@@ -79,7 +79,7 @@ def engine() -> "Fabric":
     from lightning_fabric import Fabric
     from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment
 
-    world = int(os.environ.get("WORLD_SIZE", 1))
+    world = devices.world()
     local = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     fabric = Fabric(
         accelerator=devices.device().type,

@@ -88,8 +88,8 @@ class DistortionModel:
 
     @classmethod
     def load(cls, folder: Path) -> "DistortionModel":
-        tensors, about = storage.load(folder / FILE, "distortion model")
-        return cls(**{k: v.numpy() for k, v in tensors.items()}, pairs=about["pairs"])
+        with storage.opened(folder / FILE, "distortion model") as (tensors, about):
+            return cls(**{k: v.numpy() for k, v in tensors.items()}, pairs=about["pairs"])
 
 
 def correspondences(prints: PrintSet, most: int = 1500) -> list["Correspondence"]:

@@ -18,6 +18,7 @@ from spoofkit.stages.writing import model_digest
 
 log = logging.getLogger("spoofkit")
 STEPS_PER_IMAGE = 30  # of a material that is added to a fitted model
+MOST_PRINTS = 1000  # of each material: the `cpu` design's steps draw only 18,000 patches in all
 CARD = """\
 # Fitted spoofkit generator
 
@@ -54,6 +55,9 @@ def fit(
     chosen, folder, origin = presets.preset(preset), Path(out), Path(model or WEIGHTS)
     prints = prints.with_validation_split()
     training = prints.where(split="train")
+    if chosen.texture.design == "cpu":
+        parts = (training.where(material=m).sample(MOST_PRINTS) for m in training.materials)
+        training = training.filter({item for part in parts for item in part}.__contains__)
     source = pretrain.with_validation_split().where(split="train") if pretrain else None
     base = TextureModel.load(origin) if model else None
     schedule = _for_adding(base, training, chosen.texture) if base else chosen.texture

@@ -10,7 +10,7 @@ import numpy as np
 
 from spoofkit.data.layouts import SIMULATED, material_name
 from spoofkit.ridges import analysis, patterns
-from spoofkit.runtime.devices import one_core_each
+from spoofkit.runtime.devices import in_threads, one_core_each
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS
 from spoofkit.runtime.seeds import stream
@@ -76,6 +76,8 @@ class Generator:
         """Materials by their full names. `a+b` is an even blend of two."""
         if names is None:
             return self.materials
+        if isinstance(names, str):
+            names = names.split(",")
         learned = self.texture.materials
         known = list(dict.fromkeys([*learned, *(simulated.MATERIALS if "live" in learned else ())]))
 
@@ -113,6 +115,11 @@ class Generator:
         if controls.ten_fingers:
             size = hands.size(place, stream(seed, "subject", number // 10).standard_normal(), size)
         return Finger(seed, number, master, found, size, self.texture.schedule.design == "cpu")
+
+    def fingers(self, count: int, seed: int = 0) -> Iterator[Finger]:
+        """The first `count` fingers, drawn on all cores."""
+        with one_core_each():
+            yield from in_threads(lambda number: self.finger(number, seed), range(count), "fingers")
 
     @cached_property
     def zoom(self) -> float:
@@ -195,6 +202,14 @@ class Generator:
                 ]
                 image = casts[0] if len(casts) == 1 else (casts[0] + casts[1]) / 2
             yield Rendering(impression, material, sensor.finish(image), depth)
+
+    def renderings(
+        self, number: int, seed: int, impressions: int, materials: Sequence[str], controls: Controls
+    ) -> Iterator[Rendering]:
+        """Each impression of one finger, in each of `materials`."""
+        finger = self.finger(number, seed, controls)
+        for k in range(impressions):
+            yield from self.render(self.impression(finger, k, controls), materials, controls)
 
     def image(
         self,

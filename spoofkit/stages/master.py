@@ -27,7 +27,7 @@ from spoofkit.stages.fields import CANVAS, MasterPrint
 from spoofkit.stages.flow_gan import LATENT, FlowCritic, FlowGenerator
 
 FILE = "master.safetensors"
-MOST_DRAWS = 2000
+MOST_DRAWS, MOST_FIELDS = 2000, 3000
 
 
 def _generator(schedule: Schedule) -> nn.Module:
@@ -96,13 +96,13 @@ class MasterModel:
     @classmethod
     def load(cls, folder: Path) -> "MasterModel":
         """It stays on the CPU in float32, so that a seed gives the same finger on every device."""
-        tensors, about = storage.load(folder / FILE, "master print GAN")
-        schedule = Schedule(**about["schedule"])
-        network = _generator(schedule)
-        network.load_state_dict(tensors)
-        return cls(
-            network.eval(), schedule, about["history"], about["period"], tuple(about["log_area"])
-        )
+        with storage.opened(folder / FILE, "master print GAN") as (tensors, about):
+            schedule = Schedule(**about["schedule"])
+            network = _generator(schedule).eval()
+            network.load_state_dict(tensors)
+            return cls(
+                network, schedule, about["history"], about["period"], tuple(about["log_area"])
+            )
 
 
 def _plausible(field: np.ndarray) -> bool:
@@ -160,7 +160,7 @@ class MasterTask(Adversarial):
             self.maps = maps.Maps(live)
         else:
             super().__init__(generator, FlowCritic(schedule.width), (5e-4, 5e-4), (0.0, 0.99), 0.3)
-            self.fields = training_fields(live.each_finger(4))
+            self.fields = training_fields(live.each_finger(4).sample(MOST_FIELDS))
 
     def real(self, rng: np.random.Generator) -> np.ndarray:
         if self.schedule.design == "paper":

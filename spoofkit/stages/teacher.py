@@ -12,7 +12,7 @@ WIDTH, BATCH = 16, 32
 
 def train_teacher(prints: PrintSet, steps: int, seed: int) -> SmallBranch | None:
     """A patch branch, if there are both classes. Its seed is one that no detector shares."""
-    if not (steps and 0 < prints.spoof.sum() < len(prints)):
+    if not (steps and prints.has_both_classes):
         return None
     schedule = Schedule("cpu", WIDTH, steps, BATCH)
     network, _ = train_branch("patch", [prints], schedule, derive("teacher", seed))

@@ -9,8 +9,10 @@ import torch
 from torch import nn
 
 from spoofkit.data.images import Frame, to_bytes
+from spoofkit.data.layouts import is_material_name
 from spoofkit.ridges.layers import to_tensor
 from spoofkit.runtime import devices, storage
+from spoofkit.runtime.batching import Batcher
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import TextureSchedule
 from spoofkit.runtime.seeds import digest
@@ -38,6 +40,8 @@ class TextureModel:
     def __post_init__(self) -> None:
         for network in self.networks.values():
             network.to(devices.device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+        size = devices.batch_size()
+        self._calls = {k: Batcher(n, size) if size > 1 else n for k, n in self.networks.items()}
 
     @torch.no_grad()
     def draw(
@@ -52,7 +56,7 @@ class TextureModel:
         inputs = [to_tensor([np.pad(x[inner], [*past, (0, 0)], mode)]) for x in (given, noise)]  # type: ignore[call-overload]
         vector = torch.tensor(style[None], dtype=torch.float32)
         with devices.autocast():
-            drawn = self.networks[name](
+            drawn = self._calls[name](
                 *(x.to(devices.device()) for x in (inputs[0], vector, inputs[1]))
             )
         image = self.sensor.background.copy()
@@ -69,7 +73,8 @@ class TextureModel:
         """The rows and columns to render, which may reach past the frame."""
         if self.schedule.design == "paper":
             return [((n - CANVAS // 2) // 2, (n + CANVAS // 2) // 2) for n in given.shape[:2]]
-        near = _near(given) > 0 if self.sensor.plain else np.ones(given.shape[:2], bool)
+        cropped = self.sensor.plain and devices.batch_size() == 1  # a batch has one size
+        near = _near(given) > 0 if cropped else np.ones(given.shape[:2], bool)
         spans = [np.flatnonzero(near.any(axis)) for axis in (1, 0)]
         spans = [span if len(span) else np.zeros(1, int) for span in spans]
         # Few distinct sizes, because each new one has to be planned by the convolution library.
@@ -106,18 +111,23 @@ class TextureModel:
 
     @classmethod
     def load(cls, folder: Path) -> "TextureModel":
-        tensors, about = storage.load(folder / FILE, "renderer")
-        schedule = TextureSchedule(**about["schedule"])
-        networks = {name: renderer(schedule) for name in about["materials"].values()}
-        for name, network in networks.items():
-            network.load_state_dict(storage.under(f"network.{name}.", tensors))
-        materials = {
-            name: Material(network, *(tensors[f"{k}.{name}"].numpy() for k in ("knots", "factor")))
-            for name, network in about["materials"].items()
-        }
-        background = tensors["background"].numpy() / np.float32(255)
-        sensor = Sensor(Frame(**about["frame"]), background, about["period"])
-        return cls(schedule, sensor, networks, materials, about["history"])
+        with storage.opened(folder / FILE, "renderer") as (tensors, about):
+            if not all(map(is_material_name, about["materials"])):  # they become folder names
+                raise ValueError("a material's name is not plain letters and digits")
+            schedule = TextureSchedule(**about["schedule"])
+            networks = {name: renderer(schedule) for name in about["materials"].values()}
+            for name, network in networks.items():
+                network.load_state_dict(storage.under(f"network.{name}.", tensors))
+            materials = {
+                m: Material(network, *(tensors[f"{k}.{m}"].numpy() for k in ("knots", "factor")))
+                for m, network in about["materials"].items()
+            }
+            background = tensors["background"].numpy() / np.float32(255)
+            sensor, history = (
+                Sensor(Frame(**about["frame"]), background, about["period"]),
+                about["history"],
+            )
+        return cls(schedule, sensor, networks, materials, history)
 
 
 def _near(given: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from spoofkit.data.images import resize, to_bytes, window
 from spoofkit.ridges import analysis, maps
 from spoofkit.runtime.devices import in_threads
-from spoofkit.runtime.files import cached, whole
+from spoofkit.runtime.files import cached, write_array
 from spoofkit.stages import contact, pores
 from spoofkit.stages.fields import CANVAS
 from spoofkit.stages.renderers import condition
@@ -29,8 +29,7 @@ class Examples:
         def prepare(number: int) -> tuple[Path, np.ndarray]:
             path = cached("stages", "examples", found.paths[number].name, scene)
             if not path.exists():
-                with whole(path) as scratch, scratch.open("wb") as file:
-                    np.save(file, _layers(found[number], sensor.background))
+                write_array(path, _layers(found[number], sensor.background))
             layers = np.load(path)
             mask = layers[..., maps.MASK] > 0
             touch, depth = (

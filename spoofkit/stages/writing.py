@@ -1,89 +1,82 @@
-"""A generated set on disk: images, manifest and data card."""
+"""Generate a set on disk, in one process or in shards."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import logging
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 from spoofkit.data import images, manifest
-from spoofkit.data.layouts import SIMULATED
 from spoofkit.data.reading import MOST_IMAGES, load
 from spoofkit.data.sets import PrintSet
+from spoofkit.ridges.search import check_size
 from spoofkit.runtime.devices import in_threads, one_core_each
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import WEIGHTS, cached, claim, code_digest, file_digest, write_text
+from spoofkit.runtime.files import WEIGHTS, cached, code_digest, file_digest, hold, sweep
 from spoofkit.runtime.seeds import derive
-from spoofkit.stages import distortion, hands, master, texture
-from spoofkit.stages.generator import NATURAL, Controls, Generator, Rendering
+from spoofkit.stages import distortion, hands, master, set_files, texture
+from spoofkit.stages.generator import NATURAL, Controls, Generator
+from spoofkit.stages.screening import Screen
+from spoofkit.stages.set_files import MANIFEST, Row
 
 COLUMNS = ("path", "finger", "impression", "label", "material", "subject", "position", "pattern")
 POSE = ("rotation", "x", "y")
-CARD = """\
-# Synthetic fingerprints
-
-Invented fingers from spoofkit, for training spoof detectors. No image is a capture of a person.
-
-| | |
-|---|---|
-| Images | {images:,}: {fingers:,} fingers, {impressions} impressions of each in each material |
-| Frame | {frame.width}x{frame.height} at {frame.ppi} ppi, 8-bit grey PNG |
-| Materials | {materials} |
-| Model | {model} |
-| Seed | {seed} |
-| Controls | {controls} |
-
-{simulated}Impression *k* of a finger has the same pose in every material. In `manifest.csv`, `rotation` is in
-degrees clockwise, `x` and `y` are pixels right and down at 500 ppi, and `distortion_1` onwards
-are the coefficients of the distortion model.
-
-The terms of the data that trained the model may apply to this set. Before you publish it,
-compare it with that data, using `spoofkit leakage`.
-"""
-SIMULATED_NOTE = (
-    "Materials named `simulated-` come from hand-written effects, not from real spoofs. A detector "
-    "that has\nseen no others is not known to catch real spoofs.\n\n"
-)
+GUESSABLE_SEEDS, SHARD_WAIT = 2**48, 120
+log = logging.getLogger("spoofkit")
 
 
 def model_digest(folder: str | Path | None) -> str:
     return file_digest(*(Path(folder or WEIGHTS) / m.FILE for m in (master, distortion, texture)))
 
 
-def generate(
-    out: str | Path,
-    fingers: int,
-    impressions: int,
-    materials: Sequence[str] | None = None,
-    seed: int = 0,
-    model: str | Path | None = None,
-    controls: Controls = NATURAL,
-    ground_truth: bool = False,
-) -> Path:
-    """Write a set and return its manifest's path. The same call resumes an interrupted one."""
-    if min(fingers, impressions) < 1:
-        raise SpoofkitError("Ask for at least one finger and one impression.")
-    folder, generator = Path(out), Generator.load(model)
-    names, frame = generator.resolve(materials), generator.texture.sensor.frame
-    if (total := fingers * impressions * len(names)) > MOST_IMAGES:
-        raise SpoofkitError(f"That makes {total:,} images. The limit for a set is {MOST_IMAGES:,}.")
-    if controls != NATURAL:
-        generator.finger(0, seed, controls)  # refuse what the model cannot do before writing
-    coefficients = [f"distortion_{n + 1}" for n in range(controls.variation.components)]
+@dataclass(frozen=True)
+class _Writer:
+    """What is drawn and written for each finger."""
 
-    def write_finger(number: int) -> list[dict[str, object]]:
-        finger, rows = generator.finger(number, seed, controls), []
-        for k in range(impressions):
+    folder: Path
+    generator: Generator
+    impressions: int
+    materials: list[str]
+    controls: Controls
+    ground_truth: bool
+
+    @property
+    def pose_columns(self) -> list[str]:
+        return [*POSE, *(f"distortion_{n + 1}" for n in range(self.controls.variation.components))]
+
+    def images(self, number: int, seed: int) -> Iterator[np.ndarray]:
+        """The finger's images, as reading their files would give them."""
+        drawn = self.generator.renderings(
+            number, seed, self.impressions, self.materials, self.controls
+        )
+        return (
+            images.to_working_ppi(r.image, self.generator.texture.sensor.frame.ppi) for r in drawn
+        )
+
+    def write(self, number: int, seed: int) -> list[Row]:
+        """Write those of the finger's images that are missing, and return the rows of all."""
+        generator, controls, rows = self.generator, self.controls, []
+        finger, frame = generator.finger(number, seed, controls), generator.texture.sensor.frame
+        for k in range(self.impressions):
             impression = generator.impression(finger, k, controls)
-            paths = {name: _path(name, number, k) for name in names}
-            missing = [name for name in names if not (folder / paths[name]).exists()]
+            paths = {name: set_files.image_path(name, number, k) for name in self.materials}
+            missing = [name for name, path in paths.items() if not (self.folder / path).exists()]
             for rendering in generator.render(impression, missing, controls):
-                if ground_truth:
-                    _write_truth(folder / "truth" / paths[rendering.material], rendering, frame)
-                images.write(folder / paths[rendering.material], rendering.image, frame.ppi)
-            pose = {name: getattr(impression.pose, name) for name in POSE}
-            pose |= zip(coefficients, impression.pose.coefficients, strict=True)
-            shared: dict[str, object] = {
+                path = paths[rendering.material]
+                if self.ground_truth:
+                    set_files.write_truth(self.folder / "truth" / path, rendering, frame)
+                images.write(self.folder / path, rendering.image, frame.ppi)
+            pose = [
+                *(getattr(impression.pose, name) for name in POSE),
+                *impression.pose.coefficients,
+            ]
+            shared: Row = {
                 "finger": number,
                 "impression": k,
                 "subject": number // 10 if controls.ten_fingers else "",
@@ -91,58 +84,100 @@ def generate(
                 "pattern": finger.pattern or "",
                 "origin": "synthetic",
                 "format": manifest.FORMAT,
-                **{name: round(float(value), 4) for name, value in pose.items()},
+                **{
+                    name: round(float(v), 4)
+                    for name, v in zip(self.pose_columns, pose, strict=True)
+                },
             }
-            for name in names:
+            for name, path in paths.items():
                 label = "live" if name == "live" else "spoof"
-                rows.append(shared | {"path": paths[name], "label": label, "material": name})
+                rows.append(shared | {"path": path, "label": label, "material": name})
         return rows
 
-    job = [fingers, impressions, names, seed, asdict(controls), ground_truth, model_digest(model)]
-    with claim(folder, [job, code_digest("stages")]), one_core_each():
-        if (folder / "manifest.csv").exists():
-            for _ in in_threads(write_finger, range(fingers), "fingers"):
-                pass  # puts back any image that was deleted, and keeps the user's edits
-            return folder / "manifest.csv"
-        card = CARD.format(
-            images=total,
-            fingers=fingers,
-            impressions=impressions,
-            frame=frame,
-            materials=", ".join(names),
-            model=f"{'fitted' if model else 'shipped'}, digest {job[-1]}",
-            seed=seed,
-            controls=controls,
-            simulated=SIMULATED_NOTE if any(SIMULATED in name for name in names) else "",
+
+def _seed(seed: int | None, screen: PrintSet | None) -> int:
+    """With a screened set's seed, anybody could draw the fingers that matched real ones."""
+    if seed is None:
+        return derive("screened", screen.digest) if screen else 0
+    if screen and abs(seed) < GUESSABLE_SEEDS:
+        log.warning(
+            "A short seed can be guessed, and it would show which fingers matched real ones. "
+            "Leave out --seed, or give one of 16 random digits."
         )
-        write_text(folder / "README.md", card)
-        rows = (row for rows in in_threads(write_finger, range(fingers), "fingers") for row in rows)
-        columns = [*COLUMNS, *POSE, *coefficients, *manifest.COLUMNS_OF_GENERATED_SETS]
-        manifest.write(folder / "manifest.csv", columns, rows)
-    return folder / "manifest.csv"
+    return seed
 
 
-def _path(material: str, finger: int, impression: int) -> str:
-    folder = "live" if material == "live" else f"spoof/{material}"
-    return f"{folder}/{finger:06}_{impression}.png"
+def generate(
+    out: str | Path,
+    fingers: int,
+    impressions: int,
+    materials: Sequence[str] | None = None,
+    seed: int | None = None,
+    model: str | Path | None = None,
+    controls: Controls = NATURAL,
+    ground_truth: bool = False,
+    screen: PrintSet | None = None,
+    shard: tuple[int, int] = (0, 1),
+) -> Path:
+    """Write a set and return its manifest's path. The same call resumes an interrupted one.
 
+    Fingers that match a print of `screen` are redrawn. `shard=(i, n)` writes one of n parts, and
+    whichever part ends last writes the manifest.
+    """
+    (part, parts), folder, generator = shard, Path(out), Generator.load(model)
+    if min(fingers, impressions) < 1:
+        raise SpoofkitError("Ask for at least one finger and one impression.")
+    if not 0 <= part <= parts or not 1 <= parts <= MOST_IMAGES:
+        raise SpoofkitError(f"There is no shard {part}/{parts}. Of 2, they are 0/2 and 1/2.")
+    names, seed, part = generator.resolve(materials), _seed(seed, screen), part % parts
+    if (total := fingers * impressions * len(names)) > MOST_IMAGES:
+        raise SpoofkitError(f"That makes {total:,} images. The limit for a set is {MOST_IMAGES:,}.")
+    check_size(total // parts * len(screen or ()))
+    if controls != NATURAL:
+        generator.finger(0, seed, controls)  # refuse what the model cannot do before writing
+    writer = _Writer(folder, generator, impressions, names, controls, ground_truth)
+    recipe = [
+        impressions,
+        names,
+        seed,
+        asdict(controls),
+        screen and screen.digest,
+        model_digest(model),
+    ]
+    held = partial(hold, folder, [recipe, fingers, ground_truth, code_digest("stages")])
+    sieve = Screen(screen, writer.images, total // fingers, recipe) if screen else None
+    numbers = range(fingers * part // parts, fingers * (part + 1) // parts)
+    shards = set_files.shard_paths(folder, parts)
 
-def _write_truth(path: Path, rendering: Rendering, frame: images.Frame) -> None:
-    from spoofkit.stages.truth import truth
-
-    found = truth(rendering, frame)
-    for name, layer in (("mask", found.mask), ("ridges", found.ridges)):
-        images.write(path.with_suffix(f".{name}.png"), images.to_bytes(layer), frame.ppi)
-    rows = (
-        {
-            "x": x,
-            "y": y,
-            "direction": round(np.degrees(a), 1),
-            "type": ("ending", "bifurcation")[int(k)],
-        }
-        for x, y, a, k in found.minutiae
-    )
-    manifest.write(path.with_suffix(".minutiae.csv"), ("x", "y", "direction", "type"), rows)
+    if parts > 1:  # shards hold the folder only to check it, and to finish it
+        with held(SHARD_WAIT):
+            pass
+    with held() if parts == 1 else nullcontext(), one_core_each():
+        seeds = sieve.redrawn(numbers, seed) if sieve else {}
+        rows = in_threads(lambda n: writer.write(n, seeds.get(n, seed)), numbers, "fingers")
+        if (folder / MANIFEST).exists():
+            deque(
+                rows, maxlen=0
+            )  # puts back any image that was deleted, and keeps the user's edits
+        else:
+            set_files.write_shard(shards[part], len(seeds), chain.from_iterable(rows))
+    with held(SHARD_WAIT):
+        if all(path.exists() for path in shards):
+            sweep(folder)
+            set_files.finish(
+                shards,
+                [*COLUMNS, *writer.pose_columns, *manifest.COLUMNS_OF_GENERATED_SETS],
+                {"real": len(sieve.real), "threshold": sieve.threshold} if sieve else None,
+                images=total,
+                fingers=fingers,
+                impressions=impressions,
+                frame=generator.texture.sensor.frame,
+                materials=", ".join(names),
+                model=f"{'fitted' if model else 'shipped'}, digest {recipe[-1]}",
+                seed="withheld, since it would show which fingers were redrawn" if screen else seed,
+                controls=controls,
+            )
+    return folder / MANIFEST
 
 
 def generated(
@@ -157,6 +192,7 @@ def generated(
     folder = cached(
         "stages", "sets", model_digest(model), name, fingers, impressions, materials, seed
     )
-    if not (folder / "manifest.csv").exists():
-        generate(folder, fingers, impressions, materials, derive(name, seed), model)
+    with FileLock(f"{folder}.lock"):  # another run that needs the same set waits for it
+        if not (folder / MANIFEST).exists():
+            generate(folder, fingers, impressions, materials, derive(name, seed), model)
     return PrintSet(name, load(folder).prints)

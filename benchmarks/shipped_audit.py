@@ -1,0 +1,92 @@
+"""Audit the shipped weights against their training data.
+
+Writes `results/shipped-audit.json`, and the result's section of the model card.
+"""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from spoofkit.book import SOURCE, results
+from spoofkit.data.open_sets import OPTICAL, load_open
+from spoofkit.evaluation import memory
+from spoofkit.evaluation.leakage import audit
+from spoofkit.runtime.files import write_text
+from spoofkit.runtime.seeds import stream
+from spoofkit.stages import fields
+from spoofkit.stages.flow_gan import LATENT
+from spoofkit.stages.generator import Generator
+from spoofkit.stages.writing import generated
+
+FINGERS, PATCHES = 500, 64
+CARD, COMMAND = SOURCE / "data_cards/shipped-models.md", "python benchmarks/shipped_audit.py"
+SECTION = """\
+## Leakage audit
+
+`{command}` wrote this section. It compared {fingers} invented fingers with all
+{prints} training prints, and the reserved subjects are its control.
+
+{verdict}
+
+Two further checks look for those. Of {fields} fields from the GAN, {flow[seen]:.0f} lie nearest to a training
+finger, where chance gives {flow[chance low]:.0f} to {flow[chance high]:.0f}. Of {patches} rendered patches, {texture[seen]:.0f} lie nearest to a training
+print, where chance gives {texture[chance low]:.0f} to {texture[chance high]:.0f}. Their highest correlation with one is {texture[highest, seen]:.2f}, and a copy's is 1.
+
+"""
+
+
+def main(open_sets: Path) -> None:
+    commit, everything = results.commit(), load_open(open_sets)
+    train, reserved = (everything.where(split=split) for split in ("train", "test"))
+    made = generated(None, "audited", FINGERS, 1, ["live"])
+    found = audit(made, train, control=reserved, planted=50)
+
+    (seen, known), (unseen, other) = (
+        memory.measured_fields(side.each_finger(4)) for side in (train, reserved)
+    )
+    rng = stream("audit")
+    probes = {
+        "the GAN's fields": Generator.load().master.output(rng.standard_normal((FINGERS, LATENT))),
+        "planted: training fields": np.array([fields.jitter(field, rng) for field in known[:100]]),
+    }
+    likeness = {k: memory.flow_likeness(v, np.r_[known, other]) for k, v in probes.items()}
+    flow = memory.report(likeness, seen, unseen)
+
+    seen, unseen = (side.where(sensor=OPTICAL[0]) for side in (train, reserved))
+    patches = memory.patches(made, PATCHES) + memory.patches(seen, 16)
+    parts = np.split(memory.patch_likeness(patches, seen + unseen), [PATCHES])
+    names = "rendered patches", "planted: training patches"
+    texture = memory.report(dict(zip(names, parts, strict=True)), seen, unseen)
+
+    results.record(
+        results.FOLDER / "shipped-audit.json",
+        {
+            "search": found.table,
+            "control": found.control,
+            "planted": found.planted,
+            "flow": flow,
+            "patches": texture,
+        },
+        data="open sets",
+        command=f"{COMMAND} <open sets>",
+        commit=commit,
+        seed=0,
+    )
+    section = SECTION.format(
+        command=COMMAND,
+        fingers=FINGERS,
+        prints=len(train),
+        verdict=found.verdict,
+        fields=FINGERS,
+        flow=flow.iloc[0],
+        patches=PATCHES,
+        texture=texture.iloc[0],
+    )
+    text = CARD.read_text("utf-8")
+    write_text(CARD, re.sub(r"(?s)## Leakage audit\n.*?(?=## )", lambda _: section, text))
+
+
+if __name__ == "__main__":
+    typer.run(main)

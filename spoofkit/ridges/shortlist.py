@@ -1,0 +1,84 @@
+"""A quick guess at which templates match, from matrix products of local minutia descriptors.
+
+Nothing in it is trained. A descriptor is a map of a minutia's neighbours, as seen from it, so it does
+not change when the print turns or moves, and half a print still has whole ones.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spoofkit.ridges.nbis import Template
+from spoofkit.runtime import devices
+
+CELLS, SPACING, BLUR = 9, 18.0, 9.0  # a square grid, in pixels at 500 ppi, of which a disc is used
+PROBE_MINUTIAE, POWER = 32, 6
+PROBES_AT_ONCE, GALLERY_AT_ONCE, PROBES_IN_PRODUCT = 4096, 64, 16
+_AXIS = SPACING * (torch.arange(CELLS) - (CELLS - 1) / 2)
+_DISC = torch.hypot(_AXIS[:, None], _AXIS).flatten().argsort(stable=True)[:64]
+
+
+def _nearness(offset: Tensor) -> Tensor:
+    """A Gaussian around each line of the grid. It is cut off, since tiny numbers multiply slowly."""
+    squares = (offset[..., None] - _AXIS.to(offset.device)).square_()
+    return squares.mul_(-0.5 / BLUR**2).clamp_(min=-20).exp_()
+
+
+def descriptors(templates: Sequence[Template], most: int | None = None) -> Tensor:
+    """Templates x minutiae x 128: unit vectors for the `most` most reliable minutiae, then zeros.
+
+    Each neighbour adds the cosine and sine of its relative direction to the cells around it.
+    """
+    rows = np.zeros(
+        (len(templates), max(PROBE_MINUTIAE, *(len(t.minutiae) for t in templates)), 4), "f"
+    )
+    for row, template in zip(rows, templates, strict=True):
+        order = np.argsort(-template.minutiae[:, 3], kind="stable")
+        row[: len(order)] = template.minutiae[order, :4] + [0, 0, 0, 1e-3]
+    x, y, direction, reliability = torch.from_numpy(rows).to(devices.device()).unbind(2)
+    place, heading = torch.complex(x, y), torch.polar(torch.ones_like(x), direction)
+    weight = (reliability / 0.3).clamp(max=1).sqrt()
+    back = heading[:, :most, None].conj()
+    offset, turn = (place[:, None] - place[:, :most, None]) * back, heading[:, None] * back
+    turn = turn * weight[:, None] * (offset != 0)
+    across, along = _nearness(offset.real), _nearness(offset.imag)
+    maps = [(across * part[..., None]).mT @ along for part in (turn.real, turn.imag)]
+    vectors = torch.cat([cells.flatten(2)[..., _DISC] for cells in maps], 2)
+    # The added 1 keeps a minutia with hardly any neighbours from resembling every other such one.
+    lengths = (vectors.square().sum(2, True) + 1).sqrt()
+    return vectors / lengths * (reliability[:, :most, None] > 0)
+
+
+def likeness(probes: Tensor, gallery: Tensor) -> Tensor:
+    """For each pair of templates: each probe minutia's best match, summed so that good ones dominate."""
+    products = (gallery.flatten(0, 1) @ probes.flatten(0, 1).T).unflatten(0, gallery.shape[:2])
+    best = products.amax(1).float().unflatten(1, probes.shape[:2])
+    return best.relu_().pow_(POWER).sum(2).T
+
+
+def _best(probes: Sequence[Template], gallery: Sequence[Template], length: int) -> Tensor:
+    kind, step = getattr(torch, devices.precision()), PROBES_IN_PRODUCT
+    starts = range(0, len(probes), step)
+    parts = [descriptors(probes[n : n + step], PROBE_MINUTIAE).to(kind) for n in starts]
+    order = torch.tensor([len(t.minutiae) for t in gallery]).argsort(stable=True)  # to pad less
+    blocks = order.split(GALLERY_AT_ONCE)
+
+    def compare(block: Tensor) -> Tensor:
+        described = descriptors([gallery[number] for number in block.tolist()]).to(kind)
+        return torch.cat([likeness(part, described) for part in parts]).cpu()
+
+    best, numbers = torch.zeros(len(probes), 0), torch.zeros(len(probes), 0, dtype=torch.long)
+    for found, block in zip(devices.in_threads(compare, blocks, "shortlist"), blocks, strict=True):
+        numbers = torch.cat([numbers, block.expand(len(probes), -1)], 1)
+        best, kept = torch.cat([best, found], 1).topk(min(length, numbers.shape[1]))
+        numbers = numbers.gather(1, kept)
+    return numbers
+
+
+def shortlist(probes: Sequence[Template], gallery: Sequence[Template], length: int) -> np.ndarray:
+    """For each probe, the numbers of the `length` most alike templates of the gallery."""
+    groups = (probes[n : n + PROBES_AT_ONCE] for n in range(0, len(probes), PROBES_AT_ONCE))
+    with devices.one_core_each():
+        return torch.cat([_best(group, gallery, length) for group in groups]).numpy()
