@@ -14,6 +14,11 @@ export BOOK_PPI := $(value PPI)
 BOOK := $(BIN)/spoofkit book $${BOOK_DATA:+"--data=$$BOOK_DATA"} $${BOOK_PRESET:+"--preset=$$BOOK_PRESET"} \
 	$${BOOK_SENSOR:+"--sensor=$$BOOK_SENSOR"} $${BOOK_PPI:+"--ppi=$$BOOK_PPI"}
 
+GIVEN := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
+ifneq ($(filter-out DATA PRESET SENSOR PPI CONDA PYTHON,$(GIVEN)),)
+$(error $(filter-out DATA PRESET SENSOR PPI CONDA PYTHON,$(GIVEN)) is no setting. Use DATA, PRESET, SENSOR or PPI)
+endif
+
 .PHONY: book test lab results
 
 book: $(READY)

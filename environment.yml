@@ -24,6 +24,7 @@ dependencies:
   - filelock=4
   - platformdirs=4
   - py-cpuinfo=9
+  - psutil=7
   - jupyterlab=4.6
   - ipywidgets=8
   - jupytext=1.19
@@ -42,5 +43,7 @@ dependencies:
       - onnxruntime==1.32.*
       - onnxscript==0.7.*
       - opencv-python-headless==5.1.*
+      - pagefind[bin]==1.6.*
+      - playwright==1.*
       - scikit-image==0.26.*
       - wsq==0.9

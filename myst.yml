@@ -8,7 +8,7 @@ project:
     - {id: reference-target-resolves, severity: error}
     - {id: link-resolves, severity: error}
   toc:
-    - file: index.md
+    - file: notebooks/00_introduction.ipynb
     - title: Chapters
       children:
         - file: notebooks/01_data.ipynb
@@ -26,8 +26,13 @@ project:
         - file: docs/your-data.md
         - file: docs/commands.md
         - file: docs/library.md
+        - file: docs/notebooks.md
         - file: docs/training.md
+        - file: docs/limits.md
+        - file: notebooks/11_run_times.ipynb
         - file: docs/paper.md
+        - file: docs/glossary.md
+        - file: docs/bibliography.md
         - file: docs/development.md
     - title: Cards
       children:
@@ -36,4 +41,4 @@ project:
         - file: data_cards/livdet-subsets.md
         - file: data_cards/stand-in.md
 site:
-  template: ./theme
+  template: ./theme # or book-theme, MyST's own, which it downloads

@@ -30,9 +30,11 @@ SECTION = """\
 
 {verdict}
 
-Two further checks look for those. Of {fields} fields from the GAN, {flow[seen]:.0f} lie nearest to a training
-finger, where chance gives {flow[chance low]:.0f} to {flow[chance high]:.0f}. Of {patches} rendered patches, {texture[seen]:.0f} lie nearest to a training
-print, where chance gives {texture[chance low]:.0f} to {texture[chance high]:.0f}. Their highest correlation with one is {texture[highest, seen]:.2f}, and a copy's is 1.
+Two further checks look for the first two. Of {fields} fields from the GAN, {flow[seen]:.0f} lie nearest
+to a training finger, where chance gives {flow[chance low]:.0f} to {flow[chance high]:.0f}.
+Of {patches} rendered patches, {texture[seen]:.0f} lie nearest to a training print, where chance gives
+{texture[chance low]:.0f} to {texture[chance high]:.0f}.
+Their highest correlation with one is {texture[highest, seen]:.2f}, and a copy's is 1.
 
 """
 

@@ -18,7 +18,7 @@
 # Two pairs of words run through this book, and they are independent. *Live* and *spoof* say what
 # touched the sensor. *Real* and *synthetic* say whether anything did.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
 preset = "cpu"
 sensor = None
@@ -26,11 +26,11 @@ ppi = None
 seed = 0
 show_real = False
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
-from spoofkit.book import plots
+from spoofkit.book import diagrams, plots
 from spoofkit.book.run import Run
 from spoofkit.data import inspection
 from spoofkit.runtime.seeds import derive
@@ -46,7 +46,7 @@ run.notice()
 # says more about a set's size than the number of images does.
 
 # %%
-counts = pd.DataFrame(inspection.counts(run.real))
+counts = pd.DataFrame(run.real.counts())
 counts.index = counts["split"] + ": " + counts["material"]
 run.report("counts", counts[["images", "fingers"]])
 
@@ -55,6 +55,17 @@ if run.may_show:
     examples = {m: run.train.where(material=m).each_finger() for m in run.train.materials[:4]}
     rows = {name: [item.read() for item in prints.prints[:4]] for name, prints in examples.items()}
     plots.gallery(f"Training prints of the {run.side} set, one row for each material.", rows)
+
+# %% [markdown]
+# The dark lines are **ridges**. Where one ends or forks is a **minutia**, and a matcher tells fingers
+# apart by where their minutiae lie. A good spoof copies them, so it fools the matcher. What it copies
+# badly is the fine texture along the ridges, and that is where a detector looks. Here are both, on an
+# invented finger.
+
+# %%
+shipped = Generator.load()
+pair = {name: shipped.image(5, 0, name)[150:370, 146:366] for name in ("live", "gelatine")}
+diagrams.minutiae("One invented finger, live and in simulated gelatine, with its minutiae.", pair)
 
 # %% [markdown]
 # ## Three splits
@@ -111,11 +122,11 @@ print(f"{live} live test images resolve steps of {1 / live:.2%} in FDR.")
 # print recurs: two prints of one finger would correlate perfectly.
 
 # %%
-shipped, sizes = Generator.load(), run.settings.book
+sizes = run.settings.book
 
 
 def masters(name, count):
-    ridges = [shipped.finger(n, derive(name, seed)).master.ridges.ravel() for n in range(count)]
+    ridges = [finger.master.ridges.ravel() for finger in shipped.fingers(count, derive(name, seed))]
     return np.array(ridges) / np.linalg.norm(ridges, axis=1, keepdims=True)
 
 
@@ -126,6 +137,12 @@ assert np.abs(likeness).max() < 0.5
 print(f"The closest of {likeness.size:,} pairs has a correlation of {np.abs(likeness).max():.2f}.")
 
 # %% [markdown]
+# ## What this shows
+#
+# We know what the set holds, and that no finger trains and validates at once. The checks rest on file
+# names, though. A finger that was saved under two names can still sit on both sides of a split, and a
+# shortcut such as spoofs captured on a dirtier sensor would pass unnoticed.
+#
 # ## Things to try
 #
 # - Run `spoofkit inspect` on a set of your own, and then `make book DATA=path`.

@@ -25,7 +25,7 @@
 # Its $G$ is BigGAN {cite:p}`brock2019`, which draws every pixel and needs a GPU. The `cpu` design
 # splits the job: the GAN draws only the smooth flow, and a filter grows ridges along it.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
 preset = "cpu"
 sensor = None
@@ -33,7 +33,7 @@ ppi = None
 seed = 0
 show_real = False
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
@@ -129,6 +129,13 @@ plots.gallery("One master print of each class.", {"": pictures}, list(patterns.F
 results.table("shipped", "classes")
 
 # %% [markdown]
+# ## What this shows
+#
+# A small GAN and a filter are enough to invent ridge patterns of every class, and their minutiae come
+# from random dots. That does not make the flow private, since the GAN learned it from people:
+# [Leakage](06_leakage.ipynb) tests that. Nor does it show that these minutiae are as many, or as
+# varied, as real ones: [Quality](05_quality.ipynb) counts them.
+#
 # ## Things to try
 #
 # - Pass `rounds=100` to `fields.grow`. Neighbouring minutiae cancel in pairs.

@@ -22,17 +22,19 @@
 #
 # Here $d$ is a field of displacements, $\bar d$ their mean, and $e_i$ and $\lambda_i$ the
 # eigenvectors and eigenvalues of their covariance. The paper takes $t = 2$ and $\sigma = 0.66$.
-# These settings are `variation` below, and options of `spoofkit generate`.
+# These are parameters of this chapter, and options of `spoofkit generate`.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
 preset = "cpu"
 sensor = None
 ppi = None
 seed = 0
 show_real = False
+sigma = 0.66
+components = 2
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
@@ -49,7 +51,7 @@ from spoofkit.stages.distortion import (
 from spoofkit.stages.generator import Controls, Generator
 
 shipped = Generator.load()
-variation = Variation(rotation=30, translation=25, sigma=0.66, components=2)
+variation = Variation(rotation=30, translation=25, sigma=sigma, components=components)
 run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()
 
@@ -141,6 +143,12 @@ results.table("shipped", "displacement").round(2)
 results.table("shipped", "ground truth").round(1)
 
 # %% [markdown]
+# ## What this shows
+#
+# The tables say how near the sampled stretch comes to that of real pairs. They cover only pairs whose
+# minutiae could be matched, so the worst distortions are missing from both sides. They are also of live
+# skin alone, and a stiff spoof stretches less than the model lets it.
+#
 # ## Things to try
 #
 # - Raise `components` to 8, and then `sigma`, until the tails of the histograms agree.

@@ -37,7 +37,7 @@
 # training split and frozen. A rendered patch must then raise the same features and score in it as the
 # real patch does, so the renderer spends its effort on what tells live from spoof.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
 preset = "cpu"
 sensor = None
@@ -45,7 +45,7 @@ ppi = None
 seed = 0
 show_real = False
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
@@ -181,7 +181,11 @@ plots.gallery(
 results.table("shipped", "materials").round(1)
 
 # %% [markdown]
-# A picture that convinces the eye may still teach a detector nothing. The next chapters measure.
+# ## What this shows
+#
+# One renderer can draw a finger in several looks and keep its ridges, and the texture vector moves
+# smoothly between them. But a picture that convinces the eye may still teach a detector nothing, and the
+# simulated materials are only our guess at what spoofs look like. The next chapters measure.
 #
 # ## Things to try
 #

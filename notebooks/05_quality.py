@@ -16,7 +16,7 @@
 # and NFIQ 2 {cite:p}`tabassi2021`, so our counts and scores are not on the paper's scale. Compare
 # the two sides of each table with each other.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
 preset = "cpu"
 sensor = None
@@ -24,14 +24,13 @@ ppi = None
 seed = 0
 show_real = False
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
-from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation import metrics, quality
+from spoofkit.evaluation import metrics, quality, reports
 
 run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()
@@ -93,14 +92,14 @@ plots.scatter_3d(
 # %% [markdown]
 # ## Minutiae, area and quality
 #
-# This is the paper's Table IV, for live prints. The standard deviations matter as much as the
+# **NFIQ 2** rates from 0 to 100 how well a print is likely to match. This is the paper's Table IV,
+# for live prints. The standard deviations matter as much as the
 # means: a generator that always draws the average print is of little use.
 
 # %%
 live = {name: prints.where(label="live") for name, prints in sides.items()}
-tables = {
-    name: quality.measures(PrintSet(name, p.prints[: pairs // 20 + 8])) for name, p in live.items()
-}
+measured = {name: prints.sample(pairs // 20 + 8) for name, prints in live.items()}
+tables = {name: quality.measures(prints) for name, prints in measured.items()}
 assert tables[run.side]["NFIQ 2"].dropna().between(0, 100).all()
 run.report(
     "measures", quality.summary({"test": tables[run.side], "synthetic": tables["synthetic"]})
@@ -148,6 +147,26 @@ accepts = {
 run.report("accepts", pd.DataFrame(accepts, ["test TAR", "synthetic TAR"]).T)
 
 # %% [markdown]
+# ## How sure are these figures?
+#
+# Prints of one finger resemble each other, so a 95% interval has to resample whole fingers. Those of
+# the match rates treat pairs as independent, and so are somewhat too narrow.
+
+# %%
+estimates, lowest = {}, max(0.0001, 1 / max(1, min(map(len, impostor.values()))))
+for side, (name, prints) in zip(("test", "synthetic"), sides.items(), strict=True):
+    scores = judged[name]["score"].astype(float).fillna(1).to_numpy()
+    estimates[f"the judge's TDR: {side}"] = reports.headline(scores, prints).to_numpy()[:3]
+    fingers = [item.finger for item in measured[name]]
+    for measure in ("minutiae", "NFIQ 2"):
+        estimates[f"{measure}: {side}"] = metrics.mean_over_fingers(tables[name][measure], fingers)
+    limit = metrics.threshold_at_fdr(impostor[name], lowest)
+    estimates[f"TAR at the lowest FAR: {side}"] = metrics.percentage(genuine[name] > limit)
+matched = np.concatenate(list(across.values())) >= 40
+estimates["spoofs that match their live finger: synthetic"] = metrics.percentage(matched)
+run.report("estimates", pd.DataFrame(estimates, ["value", "low", "high"]).T.sort_index())
+
+# %% [markdown]
 # ## The shipped generator against real prints
 #
 # These recorded tables compare the shipped model's live prints with `neurotech-crossmatch`, whose
@@ -188,6 +207,12 @@ results.table("shipped", "features").round(2)
 results.table("shipped", "telling apart").round(3)
 
 # %% [markdown]
+# ## What this shows
+#
+# These measures say whether tools that were built for real prints treat the synthetic ones alike. Equal
+# means do not make the two sets equal, as the last table tests. On the stand-in both sides are
+# generated, so only the recorded rows say anything about real prints.
+#
 # ## Things to try
 #
 # - Compare `judged[name]["whole"]` with `["patch"]`. Which branch is easier to convince?

@@ -19,9 +19,11 @@
 # $$ (eq-fusion)
 #
 # A higher score means spoof. The paper's branches are Inception v3, and the `cpu` preset's have six
-# convolutions each. Every detector below gets the same steps and the same seed.
+# convolutions each. Those train on patches at minutiae too, but score about 24 on a grid over the
+# finger, since finding minutiae takes longer than the networks do. Every detector below gets the
+# same steps and the same seed.
 
-# %% tags=["parameters"]
+# %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
 preset = "cpu"
 sensor = None
@@ -29,7 +31,7 @@ ppi = None
 seed = 0
 show_real = False
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
@@ -84,7 +86,7 @@ plots.gallery(
 )
 
 # %% [markdown]
-# Scores on bare glass mean nothing, since patches are only ever taken at minutiae.
+# Scores on bare glass mean nothing, since patches are only ever taken on the finger.
 #
 # ## Four training mixes
 #
@@ -171,14 +173,13 @@ for percent in (10, 25, 100):
     curve[str(percent)] = {
         k: tdr(run.detector(*arm).scores(test)["score"]) for k, arm in arms.items()
     }
-table = run.report("shares", pd.DataFrame(curve).T)
 labels = "real fingers (%)", "TDR at 0.2% FDR (%)"
 plots.curves(
     "Detection against the share of real data.",
     {f"this run: {run.side}": pd.DataFrame(curve).T},
     *labels,
 )
-table
+run.report("shares", pd.DataFrame(curve).T)
 
 # %% [markdown]
 # ## What this shows

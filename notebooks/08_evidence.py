@@ -14,7 +14,7 @@
 # Every figure on this page is recorded from [two LivDet subsets](../data_cards/livdet-subsets.md), in
 # percent. They are not official LivDet results.
 
-# %%
+# %% tags=["hide-input"]
 import pandas as pd
 
 from spoofkit.book import plots, results
@@ -48,8 +48,7 @@ def each_set(table):
 # The last two are the paper's suggestions.
 
 # %%
-ideas = results.table("ideas", "ideas")
-ideas.set_axis(["the starting recipe", *ideas.index[1:]]).round(1)
+results.table("ideas", "ideas").round(1)
 
 # %% [markdown]
 # The default recipe is the starting one with the teacher in the renderer's training. It uses no soft
@@ -63,8 +62,9 @@ ideas.set_axis(["the starting recipe", *ideas.index[1:]]).round(1)
 # - *Low* and *high* bound a 95% interval from resampling the test fingers, paired for differences.
 # - With a share of the real fingers, the generator and its teacher see only that share, and the
 #   renderer's steps shrink with its square root. *Generator saw all* is the paper's easier protocol.
-# - **The test splits were scored only after the recipe was frozen**: `livdet2015` once, for this page,
-#   and `livdet2011` twice, for this page and the recorded run of the other chapters. Before that,
+# - **The test splits were scored only after the recipe was frozen**: `livdet2015` twice, for this page,
+#   and `livdet2011` four times, for this page and the recorded run of the other chapters. Between the
+#   rounds, scoring moved from minutiae to a grid, for speed and by validation figures. Before all that,
 #   trial renderers were compared on `livdet2011`'s, so it had a say in the overall design.
 # - The sets have 200 and 210 live test images, which cannot resolve 0.2% FDR. TDR here means "with
 #   no false detection", and hangs on one score. Judge gains by the D-EER.
@@ -80,7 +80,8 @@ pd.concat(mixes).round(1)
 # prints alone, adds its six simulated materials. *As `detector train` chooses* takes, for each seed,
 # the real-only detector unless the other is clearly better on validation fingers. *With the
 # teacher's labels* is the control for the teacher: its soft labels train the patch branch, on real
-# prints alone.
+# prints alone. *Scored at minutiae* is the control for the grid of patches: the same networks, with
+# the paper's choice of patches.
 #
 # ## Differences
 #
@@ -145,3 +146,15 @@ for name, table in mixes.items():
         "25% real + synthetic: the TDR of all the real data": tdr[quarter] >= tdr[alone],
     }
 pd.DataFrame(goals).map({True: "met", False: "missed"}.get)
+
+# %% [markdown]
+# ## What this shows
+#
+# The table of differences says whether synthetic prints helped *these* small detectors, from a generator
+# fitted to a few hundred images. It cannot say what the paper's networks would do with a hundred times
+# the data. And with about 200 live test images, a gain of a point in D-EER would be too small to see.
+#
+# ## Things to try
+#
+# - Compare each change in D-EER with the column *D-EER sd over seeds*. Which could one seed have shown?
+# - Add a hypothesis of your own to `benchmarks/ideas.py`, which uses no test image.

@@ -16,7 +16,7 @@
 # the end at full size**. This page shows what was run. Every figure on it is recorded from real
 # prints; [the map of the paper](../docs/paper.md) lists each substitution.
 
-# %%
+# %% tags=["hide-input"]
 from spoofkit.book import plots, results
 from spoofkit.data.images import decode
 
@@ -69,3 +69,14 @@ results.table("ablations", "renderers").round(3)
 
 # %%
 results.table("shipped", "embedding").round(2)
+
+# %% [markdown]
+# ## What this shows
+#
+# The paper's designs run here, learn and resume, and the tables give what they cost. Nothing on this
+# page shows what they draw after a full training, so it is no evidence against them.
+#
+# ## Things to try
+#
+# - With a GPU, run `make book PRESET=paper DATA=path`, and compare its scores with the recorded ones.
+# - Raise the widths in `benchmarks/narrow.py`. At what cost does BigGAN begin to draw a core?

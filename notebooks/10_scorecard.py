@@ -11,108 +11,99 @@
 #
 # *Which of the paper's claims hold here?*
 #
-# Every figure of ours on this page is read from `results/`, and none comes from the stand-in. Our
-# data differ from the paper's: a LivDet 2011 subset from another sensor, about a hundredth of its
+# Every figure of ours on this page is read from `results/`, and none comes from the stand-in. **Our
+# data differ from the paper's**: a LivDet 2011 subset from another sensor, about a hundredth of its
 # training images, small networks and another matcher. So "not reproduced" means not reproduced
-# under these conditions. The rule behind each verdict is in the cell.
+# under these conditions. Brackets hold 95% intervals, and the folded code has each verdict's rule.
 
-# %%
+# %% tags=["hide-input"]
+import numpy as np
 import pandas as pd
 
 from spoofkit.book import results
+from spoofkit.evaluation.metrics import percentage
 
-names = ("judge", "measures", "accepts", "leakage")
-judge, measures, accepts, leakage = (results.table("livdet2011", n) for n in names)
-mixes, gains = (results.table("detection", f"livdet2011 {n}") for n in ("mixes", "gains"))
-rows = []
+estimates, leakage = (results.table("livdet2011", name) for name in ("estimates", "leakage"))
+mixes, gains = (results.table("detection", f"livdet2011 {name}") for name in ("mixes", "gains"))
+rows = {}
 
 
 def claim(text, paper, ours, holds, exceeds=False):
     verdict = "exceeded" if exceeds else "reproduced" if holds else "not reproduced"
-    rows.append({"claim": text, "paper": paper, "ours": ours, "verdict": verdict})
+    rows[text] = {"paper": paper, "ours": ours, "verdict": verdict}
 
 
-# %%
-a, b = judge.mean()
-claim(
-    "A real-data detector catches synthetic spoofs as often",
-    "99.5% and 99.7%",
-    f"{a:.1f}% and {b:.1f}%",
-    abs(a - b) <= 5,
-)
-for measure, real, synthetic in (("minutiae", 55.56, 40.45), ("NFIQ 2", 60.18, 44.34)):
-    a, b = measures.loc[measure, ["test mean", "synthetic mean"]]
-    gap, papers = abs(b / a - 1), 1 - synthetic / real
-    claim(
-        f"Real and synthetic are close in mean {measure}",
-        f"{real:.0f} and {synthetic:.0f}",
-        f"{a:.0f} and {b:.0f}",
-        gap <= papers,
-        gap <= papers / 2,
-    )
-far, (a, b) = accepts.index[-1], accepts.iloc[-1]
-claim(
-    "Synthetic fingers match as well as real ones",
-    "99.9% and 100%",
-    f"{a:.1f}% and {b:.1f}% at {far}",
-    abs(a - b) <= 5,
-)
-flagged, total = leakage.loc["training fingers", ["flagged", "comparisons"]]
-claim(
-    "Few training fingers leak",
-    "50 in 57.2 million",
-    f"{flagged:.0f} in {total:,.0f}",
-    flagged == 0,
-)
+def told(value, low, high, unit="%"):
+    return f"{value:.1f}{unit} ({low:.1f} to {high:.1f})"
 
-# %%
+
+def both(name, unit="%"):
+    real, made = (estimates.loc[f"{name}: {side}"] for side in ("test", "synthetic"))
+    return real, made, f"real {told(*real, unit)}, synthetic {told(*made, unit)}"
+
+
+real, made, ours = both("the judge's TDR")
+text = "A detector trained on real prints catches synthetic spoofs as often (Table III)"
+claim(text, "real 99.5%, synthetic 99.7%", ours, abs(real["value"] - made["value"]) <= 5)
+
+for measure, a, b in (("minutiae", 55.56, 40.45), ("NFIQ 2", 60.18, 44.34)):
+    real, made, ours = both(measure, "")
+    gap, papers = abs(made["value"] / real["value"] - 1), 1 - b / a
+    widest = max(abs(made["high"] / real["low"] - 1), abs(made["low"] / real["high"] - 1))
+    text = f"Real and synthetic prints are close in mean {measure} (Table IV)"
+    claim(text, f"real {a:.1f}, synthetic {b:.1f}", ours, gap <= papers, widest < papers)
+
+real, made, ours = both("TAR at the lowest FAR")
+text = "Synthetic fingers match as well as real ones (Table V)"
+claim(text, "real 99.9%, synthetic 100%", ours, made["value"] >= real["value"] - 5)
+
+across = estimates.loc["spoofs that match their live finger: synthetic"]
+text = "A synthetic spoof matches its live finger (Figure 6)"
+claim(text, "shown as a histogram", told(*across), across["value"] >= 90)
+
+flagged, fingers = (int(leakage.loc["training fingers", name]) for name in ("flagged", "fingers"))
+share = percentage(np.arange(fingers) < flagged)  # at worst, each flagged pair is another finger
+text = "Few synthetic fingers match a training finger"
+claim(text, "1.9% of 1,500", f"{told(*share)} of {fingers}", share[0] <= 1.9, share[2] < 1.9)
+
+TDR, EER = ([name, f"{name} low", f"{name} high"] for name in ("TDR", "D-EER"))
 for mix, low, high in (("synthetic only", 36.5, 42.3), ("real live + synthetic", 73.0, 80.1)):
-    rate, worst, best = mixes.loc[mix, ["TDR", "TDR low", "TDR high"]]
-    claim(
-        f"TDR after training on {mix}",
-        f"{low}% to {high}%",
-        f"{rate:.1f}% ({worst:.1f} to {best:.1f})",
-        rate >= low,
-        worst > high,
-    )
-EER = ["D-EER", "D-EER low", "D-EER high"]
-change, low, high = gains.loc["real + synthetic, against real only", EER]
-claim(
-    "Adding synthetic data improves a detector",
-    "TDR 84.4% to 98.6%",
-    f"D-EER {change:+.1f} points ({low:+.1f} to {high:+.1f})",
-    high < 0,
-)
-a, b = mixes.loc[["25% real + synthetic, generator saw all", "real only"], "TDR"]
-claim(
-    "A quarter of the real data, with synthetic, equals all of it",
-    "similar",
-    f"TDR {a:.1f}% and {b:.1f}%",
-    a >= b - 2,
-)
-pd.DataFrame(rows).set_index("claim")
+    rate, worst, best = mixes.loc[mix, TDR]
+    text = f"Training on {mix} catches many real spoofs (Table VI)"
+    claim(text, f"TDR {low}% to {high}%", told(rate, worst, best), rate >= low, worst > high)
+
+change = gains.loc["real + synthetic, against real only"]
+ours = f"TDR changes by {told(*change[TDR], '')} points, and D-EER by {told(*change[EER], '')}"
+text = "Adding synthetic prints improves a detector (Table VI)"
+claim(text, "TDR from 84.4% to 98.6%", ours, change["D-EER high"] < 0)
+
+part, whole = (mixes.loc[n] for n in ("25% real + synthetic, generator saw all", "real only"))
+ours = f"TDR {told(*part[TDR])} against {told(*whole[TDR])}; "
+ours += f"D-EER {told(*part[EER])} against {told(*whole[EER])}"
+holds = part["TDR"] >= whole["TDR"] - 2 and part["D-EER"] <= whole["D-EER"] + 1
+text = "A quarter of the real prints, with synthetic ones, does as well as all (Figure 8)"
+claim(text, "a similar TDR", ours, holds)
+
+for text, paper, reason in (
+    ("Detection on the GCT data (Table VI)", "TDR 100%", "That data is not public."),
+    ("Matching at a FAR below 0.01% (Table V)", "Verifinger's", "We have too few pairs."),
+    ("The full-size networks draw realistic prints", "Figures 3 and 4", "We did not train them."),
+):
+    rows[text] = {"paper": paper, "ours": reason, "verdict": "not testable here"}
+results.prose(pd.DataFrame(rows).T.rename_axis("claim"))
 
 # %% [markdown]
-# The paper's results on its GCT data cannot be tested, since that data is not public.
+# ## What this shows
 #
-# ## Speed
+# A verdict of "reproduced" says that the claim also held for small networks on little data. One of
+# "not reproduced" does not refute the paper, whose generator saw 41,530 real images. It does say that
+# a researcher with a few hundred prints should test the claim before relying on it.
 #
-# Each row is one timed run from an empty cache, with start-up included for commands. Generation
-# runs from the seed to PNG files, with 3 impressions of the shipped model's 7 materials unless it
-# says otherwise. The last row is the `paper` preset's networks with nothing around them, in float32
-# at their best batch size, in the same run.
-
-# %%
-speed = results.table("speed", "speed")
-rates = speed["a second"]
-for name in ("library: generate", "library: generate, live only"):
-    print(f"{name}: {rates[name] / rates.iloc[-1]:.0f} times the paper's networks")
-speed.round(1)
-
-# %% [markdown]
-# ## Where the figures come from
+# The intervals resample fingers, apart from those of match rates, which treat pairs as independent.
+# They leave out the luck of the generator's seed. [Run times](11_run_times.ipynb) lists the command and
+# commit behind each figure.
 #
-# `minutes` is the time that the book's chapters took on that data, from an empty cache.
-
-# %%
-results.origins()
+# ## Things to try
+#
+# - Unfold the code, and change a rule that you find too strict or too lenient.
+# - Read the detection claims from `livdet2015` in place of `livdet2011`.

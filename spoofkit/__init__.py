@@ -20,8 +20,9 @@ _PUBLIC = {
     "score_files": "evaluation.detection",
     "export_onnx": "evaluation.export",
     "audit": "evaluation.leakage",
+    "gather": "book.notebooks",
 }
-__all__ = list(_PUBLIC)
+__all__ = [name for name in _PUBLIC if name != "gather"]  # which needs the `book` extra
 
 
 def __getattr__(name: str) -> Any:

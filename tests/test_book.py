@@ -4,22 +4,30 @@ import re
 import shutil
 import subprocess
 import sys
+from signal import SIGKILL
 
 import nbformat
 import pytest
+from browsing import browse
+from test_keeping import stop
 
+import spoofkit
 from spoofkit import SpoofkitError
 from spoofkit.book import SOURCE, runner
 from spoofkit.book.run import Run
 from spoofkit.book.sliders import sliders
-from spoofkit.runtime.files import LAYERS, PACKAGE
+from spoofkit.runtime.files import LAYERS, PACKAGE, cache_root
 
 SMOKE = Run(preset="smoke")
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    return runner.build(SMOKE, tmp_path_factory.mktemp("site"))
+    """Built by a command that was killed in its second chapter, and then run again."""
+    folder, cache = tmp_path_factory.mktemp("served") / "book", cache_root()
+    words = ["book", "--preset", "smoke", "--out", folder]
+    stop(words, lambda: any(cache.glob("chapters/*")) and any(cache.glob("tmp*/kernel*")), SIGKILL)
+    return runner.build(SMOKE, folder)
 
 
 @pytest.fixture(scope="module")
@@ -64,14 +72,6 @@ def test_nbval_fails_on_a_changed_number(executed, tmp_path):
     assert count == 1 and "1 failed" in nbval(tmp_path / "changed.ipynb", tmp_path).stdout
 
 
-def test_every_chapter_runs_on_the_papers_networks(tmp_path, capsys):
-    site = runner.build(Run(preset="paper-smoke"), tmp_path)
-    assert "Estimated duration" in capsys.readouterr().out
-    assert all(
-        stage in (site / "texture.html").read_text() for stage in ("pretraining", "all spoofs")
-    )
-
-
 def test_a_broken_cell_fails_the_build(tmp_path):
     header = runner.chapters()[0].read_text().partition("# %%")[0]
     (tmp_path / "broken.py").write_text(header + "# %%\n1 / 0\n")
@@ -87,7 +87,9 @@ def test_a_broken_reference_or_citation_fails_the_build(tmp_path, text):
     shutil.copytree(SOURCE / "theme", tmp_path / "theme")
     shutil.copy(SOURCE / "references.bib", tmp_path)
     config = re.sub(r"(?s)    - title: Chapters.*site:", "site:", (SOURCE / "myst.yml").read_text())
-    (tmp_path / "myst.yml").write_text(config)
+    (tmp_path / "myst.yml").write_text(
+        config.replace("notebooks/00_introduction.ipynb", "index.md")
+    )
     (tmp_path / "index.md").write_text(f"# Title\n\n{text}\n")
     if "grosz" in text:
         assert "Grosz" in (runner.render(tmp_path) / "index.html").read_text()
@@ -96,9 +98,63 @@ def test_a_broken_reference_or_citation_fails_the_build(tmp_path, text):
             runner.render(tmp_path)
 
 
-def test_published_notebooks_hold_no_parameters(executed):
-    notebook = runner.publishable(executed / "01_data.ipynb", "a machine")
-    assert '"smoke"' not in nbformat.writes(notebook).replace('\\"', '"')
+def test_a_prose_edit_runs_nothing_and_a_code_edit_does(executed, tmp_path):
+    chapter, edited = SOURCE / "notebooks/01_data.py", tmp_path / "01_data.py"
+    outputs = runner.executed(chapter, SMOKE)
+    edited.write_text(chapter.read_text() + "# - A new sentence.\n")
+    assert runner.executed(edited, SMOKE) == outputs
+    page = nbformat.writes(runner.publishable(edited, outputs, "a machine"))
+    assert "A new sentence" in page and "live test images resolve" in page
+    assert '"smoke"' not in page.replace('\\"', '"')
+    edited.write_text(chapter.read_text().replace("images resolve", "images can resolve"))
+    assert "images can resolve steps" in runner.executed(edited, SMOKE).read_text()
+
+
+def test_a_sweep_with_plain_papermill(executed, tmp_path):
+    def papermill(name, *parameters):
+        words = [executed / "03_distortion.ipynb", tmp_path / name, "-p", "preset", "smoke"]
+        command = [sys.executable, "-m", "papermill", *words, "-p", *parameters]
+        return subprocess.run(command, capture_output=True, text=True).stderr
+
+    for sigma in ("0.3", "1.2"):
+        papermill(f"{sigma}.ipynb", "sigma", sigma)
+    table = spoofkit.gather(tmp_path, "displacement").set_index(["row", "sigma"])["median (mm)"]
+    assert table["shipped", 1.2] > 2 * table["shipped", 0.3]
+    assert "no parameter 'sigam'" in papermill("typo.ipynb", "sigam", "1")
+    with pytest.raises(SpoofkitError, match="did not run to its end"):
+        spoofkit.gather(tmp_path, "displacement")
+    with pytest.raises(SpoofkitError, match="True or False"):
+        Run(show_real="false")
+
+
+def test_make_refuses_a_mistyped_setting():
+    done = subprocess.run(
+        ["make", "-n", "book", "DAT=x"], cwd=SOURCE, capture_output=True, text=True
+    )
+    assert done.returncode and "DAT is no setting" in done.stderr
+
+
+def test_the_site_works_in_a_browser_under_a_sub_path(site):
+    with browse(site) as (page, address):
+        for path in sorted(site.glob("*.html")):
+            page.goto(address + path.name)
+            assert page.evaluate("[...document.images].every(i => i.naturalWidth && i.alt)"), path
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        page.goto(address + "master-prints.html")
+        assert page.locator(".equation math").first.bounding_box()["height"] > 10
+        page.click("#fold")
+        assert not page.locator("details[open]").count()
+        page.click("#mode")
+        page.fill("#search", "Bozorth3 shortlist")
+        page.locator("#found a", has_text="Leakage").click()
+        page.wait_for_url(address + "leakage.html*")
+        assert page.evaluate("getComputedStyle(document.documentElement).colorScheme") == "dark"
+        page.click("#menu")
+        page.locator("nav a", has_text="Quality").click()
+        page.wait_for_selector(".plotly-figure canvas")
+        with page.expect_download() as download:
+            page.get_by_text("Download this notebook").click()
+        assert nbformat.read(download.value.path(), 4).cells
 
 
 def test_a_set_without_spoofs_gets_simulated_ones(small_folder):

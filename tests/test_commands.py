@@ -11,7 +11,9 @@ import spoofkit
 from spoofkit.data import images
 from spoofkit.evaluation.detection import choose
 from spoofkit.evaluation.detector import train_detector
+from spoofkit.ridges.maps import Maps
 from spoofkit.runtime.presets import Schedule
+from spoofkit.stages.sensor import fit_sensor
 from spoofkit.stages.writing import model_digest
 
 
@@ -123,11 +125,12 @@ def test_the_worse_detector_is_not_kept(small):
     assert choose({"good": good, "no better": replace(good)}, unseen)[0] is good
 
 
-def test_leakage_flags_a_planted_finger_and_no_other(cli, sensor_set, generator, tmp_path):
-    for number in range(3):
-        images.write(tmp_path / f"{number}.png", generator.image(number, seed=99))
-    turn = cv2.getRotationMatrix2D((256, 256), 20, 1)
-    leak = cv2.warpAffine(generator.image(2, 7, seed=5), turn, (512, 512), borderValue=255)
-    images.write(tmp_path / "leak.png", leak)
-    flagged = json.loads(cli("leakage", tmp_path, sensor_set, "--json"))["flagged"]
-    assert flagged and all(r["synthetic"] == "leak.png" and "1000002" in r["real"] for r in flagged)
+def test_a_print_left_on_the_glass_stays_out_of_the_background(small, generator, tmp_path):
+    ghost = 1 - 0.12 * (1 - generator.image(0, seed=77)[156:356, 156:356] / 255)
+    for item in small.where(label="live").each_finger():
+        pixels = np.pad(item.read() / 255, [(0, 0), (0, 260)], constant_values=1) * 0.8
+        pixels[150:350, 540:740] *= ghost
+        images.write(tmp_path / item.path.name, images.to_bytes(pixels))
+    background = fit_sensor(Maps(spoofkit.load(tmp_path))).background[150:350, 540:740]
+    kept, planted = (x - cv2.GaussianBlur(x, (0, 0), 4) for x in (background, 0.8 * ghost))
+    assert (kept * planted).sum() / np.square(planted).sum() < 0.1

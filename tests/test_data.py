@@ -96,6 +96,39 @@ def test_depths_give_the_same_pixels(tmp_path, pixels):
     assert np.array_equal(images.decode(tmp_path / "a.png")[0], PIXELS)
 
 
+@pytest.mark.parametrize("name", ["a.wsq", "a.JPG", "palette.tif"])
+def test_lossy_and_palette_files_give_the_same_print(tmp_path, small, name):
+    image = Image.fromarray(pixels := small[0].read())
+    (image.convert("RGB").quantize(256) if "palette" in name else image).save(tmp_path / name)
+    assert np.abs(spoofkit.load(tmp_path, ppi=500)[0].read() - pixels.astype(int)).mean() < 4
+
+
+def test_an_accent_is_one_spelling_however_it_is_encoded():
+    assert layouts.material_name("Pa\u0302te") == layouts.material_name("p\u00e2te") == "pâte"
+
+
+def test_limits_are_refused(tmp_path, monkeypatch):
+    save(tmp_path / "a.png", np.tile(PIXELS, (1, 30)))
+    assert spoofkit.inspect(tmp_path, ppi=250)["problems"][0]["kind"] == "too large"
+    save(tmp_path / "b.png")
+    monkeypatch.setattr(reading, "MOST_IMAGES", 1)
+    with pytest.raises(SpoofkitError, match="limit of 1"):
+        spoofkit.inspect(tmp_path)
+
+
+def test_names_stay_text_in_a_notebook(tmp_path):
+    (tmp_path / "<img src=x>.png").write_text("no image")
+    assert "&lt;img src=x&gt;" in spoofkit.inspect(tmp_path)._repr_html_()
+
+
+@given(st.lists(st.integers(0, 9), min_size=1), st.integers(1, 30))
+def test_a_sample_covers_as_many_fingers_as_it_can(fingers, most):
+    items = (Print(Path(), str(n), "", "", "", "", "", str(f)) for n, f in enumerate(fingers))
+    some = (prints := PrintSet("", tuple(items))).sample(most)
+    assert len(some) == min(most, len(prints)) and set(some) <= set(prints)
+    assert len(some.fingers) == min(most, len(prints.fingers))
+
+
 def test_resolution_is_never_guessed(tmp_path):
     big = np.tile(PIXELS, (10, 13))[:, :1000]
     save(tmp_path / "a.png", big, dpi=(96, 96))

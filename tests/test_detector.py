@@ -4,11 +4,13 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import spoofkit
 from spoofkit.data.sets import PrintSet
 from spoofkit.evaluation.detector import judge_all, train_detector
-from spoofkit.ridges import analysis
+from spoofkit.ridges import analysis, centres
 from spoofkit.ridges.branches import BranchTask, pools
 from spoofkit.runtime.presets import Schedule
 
@@ -50,6 +52,15 @@ def test_judging_together_equals_judging_alone(small):
     detectors, few = [train_detector([small], SMALL, seed) for seed in (0, 1)], small.share(0.1)
     first, second = (list(table["score"]) for table in judge_all(detectors, few))
     assert first != second == list(detectors[1].judge(few)["score"])
+
+
+@given(st.integers(40, 200), st.integers(40, 200), st.floats(0, 180))
+def test_the_grid_lies_on_the_finger_and_has_a_bounded_size(width, height, angle):
+    mask = cv2.ellipse(
+        np.zeros((400, 420), "u1"), (210, 200), (width, height), angle, 0, 360, 1, -1
+    )
+    x, y = centres.on_grid(mask > 0).astype(int).T
+    assert mask[y, x].all() and 1 <= len(x) <= 36
 
 
 def test_a_smooth_shape_is_no_finger():

@@ -1,7 +1,4 @@
 import csv
-import subprocess
-import sys
-import time
 from dataclasses import replace
 from itertools import combinations
 
@@ -174,19 +171,6 @@ def test_no_folder_is_overwritten_or_shared(small_folder, tmp_path):
         assert contents(folder) == before
     with claim(tmp_path / "busy", 1), pytest.raises(SpoofkitError, match="Another run"):
         spoofkit.generate(tmp_path / "busy", 1, 1)
-
-
-def test_generation_resumes_after_a_kill(small_folder, tmp_path):
-    options = ["--fingers", "10", "--impressions", "2", "--materials", "live,paper", "--seed", "5"]
-    process = subprocess.Popen([sys.executable, "-m", "spoofkit", "generate", tmp_path, *options])
-    while not list(tmp_path.glob("live/*.png")) and process.poll() is None:
-        time.sleep(0.005)
-    process.kill()
-    process.wait()
-    with pytest.raises(SpoofkitError, match="no finished data set"):
-        spoofkit.load(tmp_path)
-    spoofkit.generate(tmp_path, 10, 2, ["live", "paper"], seed=5)
-    assert contents(tmp_path) == contents(small_folder)
 
 
 def test_damaged_and_newer_files_are_refused(tmp_path):

@@ -28,8 +28,9 @@ TAGS = {
 class Page:
     """Renders one page, and collects its outline and the files that it needs."""
 
-    def __init__(self, public: Path) -> None:
+    def __init__(self, public: Path, chapter: int | None) -> None:
         self.public, self.figures, self.plotly = public, 0, False
+        self.prefix = f"{chapter}." if chapter else ""
         self.outline: list[tuple[str, str]] = []
         self.files: set[str] = set()
 
@@ -77,11 +78,12 @@ class Page:
         code = highlight(
             node["value"], get_lexer_by_name(node.get("lang") or "text"), HtmlFormatter()
         )
-        return (
-            f"<details open><summary>code</summary>{code}</details>"
-            if node.get("executable")
-            else code
-        )
+        if not node.get("executable"):
+            return code
+        if node.get("visibility") == "remove":
+            return ""
+        state = "" if node.get("visibility") == "hide" else " open"
+        return f'<details class="cell"{state} data-pagefind-ignore><summary>code</summary>{code}</details>'
 
     def _inline_math(self, node: Node) -> str:
         """KaTeX's MathML, which browsers draw without a style sheet or fonts."""
@@ -128,16 +130,20 @@ class Page:
 
         if "image/png" in data or PLOTLY in data:
             self.figures += 1
-            caption = escape(content("text/plain"))
+            label, caption = (
+                f"<b>Figure {self.prefix}{self.figures}.</b>",
+                escape(content("text/plain")),
+            )
             if PLOTLY in data:
                 self.plotly, figure = True, escape(json.dumps(json.loads(content(PLOTLY))))
                 shown = f'<div class="plotly-figure" role="img" aria-label="{caption}" data-figure="{figure}"></div>'
             else:
                 url = self.asset(data["image/png"]["path"])
                 shown = f'<a href="{url}"><img src="{url}" alt="{caption}"></a>'
-            return f"<figure>{shown}<figcaption><b>Figure {self.figures}.</b> {caption}</figcaption></figure>"
+            return f"<figure>{shown}<figcaption>{label} {caption}</figcaption></figure>"
         if "text/html" in data:
             table = content("text/html").replace("<td>NaN</td>", "<td>–</td>")
+            table = re.sub(r"(?<=\d)\.0+</td>", "</td>", table)  # counts that pandas made floats
             return f'<div class="wide">{table}</div>'
         if "text/markdown" in data:
             return MarkdownIt("js-default").render(content("text/markdown"))

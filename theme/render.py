@@ -3,6 +3,9 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
+from itertools import chain
 from pathlib import Path
 
 from jinja2 import Template
@@ -14,31 +17,41 @@ THEME = Path(__file__).parent
 
 
 def style() -> str:
-    light, dark = (
-        HtmlFormatter(style=s).get_style_defs(".highlight") for s in ("xcode", "github-dark")
+    modes = {"xcode": ":root:not([data-mode=dark])", "github-dark": ":root[data-mode=dark]"}
+    code = (
+        HtmlFormatter(style=k).get_token_style_defs(f"{v} .highlight") for k, v in modes.items()
     )
-    modes = (
-        f"@media (prefers-color-scheme: {k}) {{{v}}}" for k, v in (("light", light), ("dark", dark))
-    )
-    return "\n".join([*modes, (THEME / "style.css").read_text("utf-8")])
+    return "\n".join([*chain(*code), (THEME / "style.css").read_text("utf-8")])
+
+
+def index(site: Path) -> None:
+    """Pagefind's search index, with its script. Its ready-made search boxes are not used."""
+    subprocess.run([sys.executable, "-m", "pagefind", "--quiet", "--site", site], check=True)
+    for pattern in ("*-ui.*", "*-highlight.js"):
+        for unused in (site / "pagefind").glob(pattern):
+            unused.unlink()
 
 
 def main(out: Path) -> None:
     site, assets = out.parent / "site", out / "assets"
     assets.mkdir(parents=True, exist_ok=True)
     (assets / "style.css").write_text(style(), "utf-8")
+    shutil.copyfile(THEME / "site.js", assets / "site.js")
     project = json.loads((site / "config.json").read_text("utf-8"))["projects"][0]
     contents = [{"slug": "index", "title": "Introduction"}, *project["pages"]]
     pages = [entry for entry in contents if "slug" in entry]
+    sections = [n for n, entry in enumerate(contents) if "slug" not in entry] + [len(contents)] * 2
+    for number, entry in enumerate(contents[sections[0] + 1 : sections[1]], 1):  # the chapters
+        entry |= {"number": number, "title": f"{number}. {entry['title']}"}
     template = Template((THEME / "page.html").read_text("utf-8"), autoescape=True)
     for before, entry, after in zip([None, *pages], pages, [*pages[1:], None], strict=False):
         content = json.loads((site / "content" / f"{entry['slug']}.json").read_text("utf-8"))
-        page, cited = Page(site / "public"), content["references"]["cite"]
+        page, cited = Page(site / "public", entry.get("number")), content["references"]["cite"]
         body = page.html(content["mdast"])
         notebooks = [e for e in content["frontmatter"]["exports"] if e["format"] == "ipynb"]
         html = template.render(
             project=project["title"],
-            title=content["frontmatter"]["title"],
+            title=entry["title"] if before else content["frontmatter"]["title"],
             contents=contents,
             slug=entry["slug"],
             body=body,
@@ -53,6 +66,7 @@ def main(out: Path) -> None:
             shutil.copyfile(site / "public" / name, assets / name)
         if page.plotly:
             (assets / "plotly.js").write_text(get_plotlyjs(), "utf-8")
+    index(out)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from scipy.special import ndtri
 
 from spoofkit.data.images import MM_PER_PIXEL
 from spoofkit.ridges.analysis import angle_of
+from spoofkit.ridges.search import Strangers
 from spoofkit.runtime.monitor import History, loss_figure, picture
 from spoofkit.stages.distortion import NODES
 
@@ -141,6 +142,23 @@ def det(caption: str, tables: Mapping[str, pd.DataFrame]) -> None:
         axis.set_yticks(ndtri(ticks / 100), [f"{tick:g}" for tick in ticks])
         axis.set(title=title, xlabel="BPCER: live rejected (%)", ylabel="APCER: spoofs missed (%)")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    show(figure, caption)
+
+
+def tail(caption: str, strangers: Strangers, threshold: int) -> None:
+    """The measured false accept rate at each score, and its extrapolation up to the threshold."""
+    figure, (axis,) = panels(1, 3)
+    levels = np.arange(strangers.scores.max(initial=0) + 1)
+    shares = (strangers.scores[:, None] >= levels).sum(0) / max(1, len(strangers.scores))
+    axis.plot(levels, np.maximum(shares, 1e-12), ".-", label="measured")
+    rates = {n: strangers.false_accepts(n) for n in range(threshold + 3)}
+    fitted = {n: rate for n, (rate, extrapolated) in rates.items() if rate and extrapolated}
+    axis.plot(list(fitted), list(fitted.values()), "--", label="extrapolated")
+    axis.axvline(threshold, color="black", ls=":", label="threshold")
+    axis.set(yscale="log", xlabel="Bozorth3 score", ylabel="false accept rate")
+    axis.yaxis.set_major_formatter("{x:.0e}")
+    axis.yaxis.set_minor_formatter("")
+    axis.legend(loc="lower left")
     show(figure, caption)
 
 

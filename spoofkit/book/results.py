@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from IPython.display import HTML
 
 from spoofkit.book import SOURCE
 from spoofkit.runtime.devices import hardware
@@ -54,6 +55,11 @@ def has(name: str, table: str) -> bool:
 
 def table(name: str, table: str) -> pd.DataFrame:
     return from_json(_read(name)["tables"][table])
+
+
+def prose(rows: pd.DataFrame) -> HTML:
+    """A table of sentences, which read from the left."""
+    return HTML(rows.reset_index().to_html(index=False, classes="prose", border=0))
 
 
 def origins() -> pd.DataFrame:

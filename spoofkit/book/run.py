@@ -3,23 +3,25 @@
 Each is made on first use and kept in the cache, so any chapter can run on its own.
 """
 
-import json
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import get_type_hints
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 from IPython.display import Markdown
 
-from spoofkit.book import results
+from spoofkit.book import notebooks, results
 from spoofkit.data import images, reading
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.evaluation.detector import Detector, train_detector
 from spoofkit.ridges import analysis
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import presets
-from spoofkit.runtime.files import cached, write_text
+from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.files import cached
 from spoofkit.runtime.seeds import digest, stream
 from spoofkit.stages import simulated, texture_training
 from spoofkit.stages.fitting import fit
@@ -33,12 +35,19 @@ RECORDED, RECORDED_TITLE = "livdet2011", "recorded: LivDet 2011 subset"
 
 @dataclass(frozen=True)
 class Run:
-    data: str | None = None
+    data: str | Path | None = None
     preset: str = "cpu"
     sensor: str | None = None
     ppi: int | None = None
     seed: int = 0
     show_real: bool = False
+
+    def __post_init__(self) -> None:
+        notebooks.refuse_unknown_parameters()
+        for name, kind in get_type_hints(Run).items():
+            if not isinstance(value := getattr(self, name), kind):  # the text "false" would be true
+                wanted = "True or False" if kind is bool else getattr(kind, "__name__", kind)
+                raise SpoofkitError(f"The parameter {name} is {value!r}. It must be {wanted}.")
 
     @cached_property
     def settings(self) -> presets.Preset:
@@ -105,8 +114,9 @@ class Run:
         settings = replace(short, texture=texture)
         key = seen.digest, asdict(settings), self.seed, model_digest(None)
         folder = cached("stages", "models", key)
-        finished = (folder / texture_training.FILE).exists()  # the last file that `fit` writes
-        return folder if finished else fit(seen + self.validation, folder, settings, self.seed)
+        with FileLock(f"{folder}.lock"):  # another run that needs the same model waits for it
+            finished = (folder / texture_training.FILE).exists()  # the last file that `fit` writes
+            return folder if finished else fit(seen + self.validation, folder, settings, self.seed)
 
     def generated(
         self, seen: PrintSet, materials: list[str] | None = None, impressions: int = 0
@@ -163,7 +173,7 @@ class Run:
             if self.with_repeats is not self:
                 text += (
                     " Its names show too few repeated impressions of a finger, so the distortion "
-                    "model and the planted leaks use the **stand-in**."
+                    "model uses the **stand-in**."
                 )
         return Markdown(f"> {text} Preset: `{self.settings.name}`.")
 
@@ -172,21 +182,12 @@ class Run:
         """Changes with anything but code that can change a figure."""
         return digest(self.real.digest, asdict(self.settings), self.seed, model_digest(None))
 
-    @property
-    def _tables(self) -> Path:
-        return cached("book", "tables", self.key)
-
-    def report(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
-        """Keep a table for recording, and return it above its recorded counterpart."""
-        write_text(self._tables / f"{name}.json", json.dumps(results.to_json(table)))
+    def report(self, name: str, table: pd.DataFrame) -> None:
+        """Show a table above its recorded counterpart, and store it for recording and gathering."""
         tables = {f"this run: {self.side}": table}
         if results.has(RECORDED, name):
             tables[RECORDED_TITLE] = results.table(RECORDED, name)
-        return pd.concat(tables).round(2)
-
-    def reported(self) -> dict[str, pd.DataFrame]:
-        paths = sorted(self._tables.glob("*.json"))
-        return {path.stem: results.from_json(json.loads(path.read_text())) for path in paths}
+        notebooks.report(name, table, pd.concat(tables).round(2))
 
 
 def _simulated_spoofs(live: PrintSet) -> PrintSet:

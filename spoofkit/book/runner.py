@@ -19,15 +19,24 @@ import yaml
 from filelock import FileLock
 from jupyter_client import AsyncKernelManager
 
-from spoofkit.book import SOURCE, results
+from spoofkit.book import SOURCE, notebooks, results
 from spoofkit.book.run import Run
 from spoofkit.evaluation.estimate import warn_if_slow
 from spoofkit.runtime.devices import hardware
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import MARKER, WEIGHTS, cache_root, cached, claim, file_digest, whole
+from spoofkit.runtime.files import (
+    MARKER,
+    WEIGHTS,
+    cache_root,
+    cached,
+    claim,
+    file_digest,
+    write_bytes,
+    write_text,
+)
 from spoofkit.runtime.monitor import UNWATCHED
 
-PARTS = ("myst.yml", "references.bib", "index.md", "data_cards", "docs", "results", "theme")
+PARTS = ("myst.yml", "references.bib", "data_cards", "docs", "results", "theme")
 FITS, DETECTORS = 1.8, 10  # that the chapters train, counting the shorter fits to shares
 SITE_FILES = ".spoofkit-files"
 PROGRAMS = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
@@ -73,8 +82,7 @@ def execute(chapter: Path, parameters: dict[str, object], out: Path) -> None:
             )
         except papermill.PapermillExecutionError as error:
             raise SpoofkitError(f"{chapter.name} failed:\n{error}") from None
-        with whole(out) as scratch:
-            shutil.copyfile(done, scratch)
+        write_bytes(out, done.read_bytes())
 
 
 def _takes_parameters(chapter: Path) -> bool:
@@ -84,28 +92,35 @@ def _takes_parameters(chapter: Path) -> bool:
 
 
 def executed(chapter: Path, run: Run) -> Path:
-    inputs = [chapter, *sorted(WEIGHTS.glob("*.safetensors")), *sorted(results.FOLDER.glob("*.*"))]
-    path = cached("book", "chapters", run.key, run.side, run.show_real, file_digest(*inputs))
+    """The chapter's outputs. They do not depend on its prose, so an edit to that runs nothing."""
+    code = [cell.source for cell in jupytext.read(chapter).cells if cell.cell_type == "code"]
+    inputs = file_digest(
+        *sorted(WEIGHTS.glob("*.safetensors")), *sorted(results.FOLDER.glob("*.*"))
+    )
+    given = [run.key, run.side, run.show_real] if _takes_parameters(chapter) else []
+    path = cached("book", "chapters", given, code, inputs)
     if not path.exists():
         print(f"Running {chapter.stem}", flush=True)
-        execute(chapter, asdict(run), path)
+        execute(chapter, asdict(run) | {"data": run.data and str(run.data)}, path)
     return path
 
 
-def publishable(path: Path, machine: str) -> nbformat.NotebookNode:
-    """Without the parameters, progress bars and warnings, which can hold paths and file names."""
-    notebook = nbformat.read(path, 4)
-    seconds = notebook.metadata.pop("papermill")["duration"]
-    notebook.cells = [c for c in notebook.cells if "injected-parameters" not in c.metadata["tags"]]
-    for cell in notebook.cells:
-        cell.metadata = {"tags": cell.metadata["tags"]}
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-    footer = (
-        f"---\n\n*This page ran in {seconds:.0f} s, apart from any work already in the cache, with "
-        f"spoofkit {version('spoofkit')} and PyTorch {version('torch')}, on {machine}.*"
-    )
-    notebook.cells.append(nbformat.v4.new_markdown_cell(footer))
+def publishable(chapter: Path, outputs: Path, machine: str) -> nbformat.NotebookNode:
+    """The chapter's text with its outputs, less parameters and warnings, which can hold paths."""
+    notebook, done = jupytext.read(chapter), nbformat.read(outputs, 4)
+    ran = (c for c in done.cells if "injected-parameters" not in c.metadata["tags"])
+    sides = ([c for c in cells if c.cell_type == "code"] for cells in (notebook.cells, ran))
+    for cell, result in zip(*sides, strict=True):
+        cell.execution_count = result.execution_count
+        cell.outputs = [output for output in result.outputs if output.get("name") != "stderr"]
+    notebook.metadata = {name: done.metadata[name] for name in ("kernelspec", "language_info")}
+    if _takes_parameters(chapter):
+        footer = (
+            f"---\n\n*This page ran in {done.metadata.papermill['duration']:.0f} s, apart from any "
+            f"work already in the cache, with spoofkit {version('spoofkit')} and PyTorch "
+            f"{version('torch')}, on {machine}.*"
+        )
+        notebook.cells.append(nbformat.v4.new_markdown_cell(footer))
     return notebook
 
 
@@ -134,12 +149,13 @@ def _publish(site: Path, out: Path) -> None:
         raise SpoofkitError(
             f"The site would overwrite {out / taken[0]}, which spoofkit did not make."
         )
-    listing.write_text("\n".join(sorted({*earlier, *names})))
-    for path in out.rglob("*"):
+    write_text(listing, "\n".join(sorted({*earlier, *names})))
+    for path in list(out.rglob("*")):
         if path.relative_to(out).as_posix() in earlier - {*names, MARKER}:
             path.unlink()
-    shutil.copytree(site, out, dirs_exist_ok=True)
-    listing.write_text("\n".join(names))
+    for name in names:
+        write_bytes(out / name, (site / name).read_bytes())
+    write_text(listing, "\n".join(names))
 
 
 def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path:
@@ -160,7 +176,7 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
         if record:
             results.record(
                 record / f"{run.real.name}.json",
-                run.reported(),
+                {k: v for path in done.values() for k, v in notebooks.reported(path).items()},
                 data=run.real.name,
                 command=f"make results DATA=<{run.real.name}> PRESET={run.preset}",
                 commit=commit,
@@ -174,7 +190,9 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
                 copy(SOURCE / part, project / part)
             (project / "notebooks").mkdir()
             for chapter in chapters():
-                notebook = publishable(done.get(chapter) or executed(chapter, run), machine)
+                notebook = publishable(
+                    chapter, done.get(chapter) or executed(chapter, run), machine
+                )
                 nbformat.write(notebook, project / "notebooks" / f"{chapter.stem}.ipynb")
             _publish(render(project), out)
     return out

@@ -6,9 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from spoofkit.data.reading import examine, index
-from spoofkit.data.sets import Print, PrintSet
+from spoofkit.data.sets import Print, PrintSet, html_table
 
-GROUP = ("sensor", "split", "label", "material")
+
+class Report(dict[str, Any]):
+    """A plain dictionary, which a notebook shows as tables."""
+
+    def _repr_html_(self) -> str:
+        found = [p | {"paths": ", ".join(p["paths"][:3])} for p in self["problems"]]
+        return html_table(self["counts"]) + (html_table(found) if found else "<p>No problems.</p>")
 
 
 def _grouped(prints: PrintSet, key: Callable[[Print], Hashable]) -> dict[Any, list[Print]]:
@@ -16,15 +22,6 @@ def _grouped(prints: PrintSet, key: Callable[[Print], Hashable]) -> dict[Any, li
     for item in prints:
         groups[key(item)].append(item)
     return groups
-
-
-def counts(prints: PrintSet) -> list[dict[str, object]]:
-    groups = _grouped(prints, lambda item: tuple(getattr(item, name) for name in GROUP))
-    return [
-        dict(zip(GROUP, key, strict=True))
-        | {"images": len(items), "fingers": len({item.finger for item in items})}
-        for key, items in sorted(groups.items())
-    ]
 
 
 def problems(prints: PrintSet) -> Iterator[dict[str, Any]]:
@@ -66,7 +63,7 @@ def _gives_away_class(prints: PrintSet, key: Callable[[Print], Hashable]) -> boo
     return sum(abs(live - spoof) for live, spoof in shares) / 2 > 0.4
 
 
-def inspect(data: str | Path, sensor: str | None = None, ppi: int | None = None) -> dict[str, Any]:
+def inspect(data: str | Path, sensor: str | None = None, ppi: int | None = None) -> Report:
     """Counts of every image found, usable or not, and the problems among them."""
     prints = examine(*index(data, sensor), ppi)
-    return {"images": len(prints), "counts": counts(prints), "problems": list(problems(prints))}
+    return Report(images=len(prints), counts=prints.counts(), problems=list(problems(prints)))

@@ -4,7 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +16,15 @@ from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.seeds import digest
 
 UNSPLIT = "unsplit"
+GROUP = ("sensor", "split", "label", "material")
 VALIDATION_SHARE, TEST_SHARE = 0.2, 0.4
+
+
+def html_table(rows: list[dict[str, Any]]) -> str:
+    """For notebooks. Whatever the cells hold stays text."""
+    import pandas as pd
+
+    return pd.DataFrame(rows).to_html(index=False, border=0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +47,9 @@ class Print:
         assert self.frame, "only usable prints are read"
         return images.to_working_ppi(images.decode(self.path)[0], self.frame.ppi)
 
+    def _repr_png_(self) -> bytes | None:
+        return images.encode(self.read()) if self.frame else None
+
 
 @dataclass(frozen=True)
 class PrintSet:
@@ -57,6 +70,19 @@ class PrintSet:
 
     def __repr__(self) -> str:
         return f"{self.name}: {len(self)} prints of {len(self.fingers)} fingers"
+
+    def counts(self) -> list[dict[str, object]]:
+        """The images and fingers of each sensor, split, label and material."""
+        fingers = defaultdict(list)
+        for item in self:
+            fingers[attrgetter(*GROUP)(item)].append(item.finger)
+        return [
+            dict(zip(GROUP, key, strict=True)) | {"images": len(found), "fingers": len(set(found))}
+            for key, found in sorted(fingers.items())
+        ]
+
+    def _repr_html_(self) -> str:
+        return html_table(self.counts())
 
     def filter(self, keep: Callable[[Print], bool]) -> "PrintSet":
         return PrintSet(self.name, tuple(filter(keep, self.prints)))
@@ -117,7 +143,8 @@ class PrintSet:
 
     @property
     def digest(self) -> str:
-        return digest([(p.content, p.frame, p.label, p.material, p.finger, p.split) for p in self])
+        facts = attrgetter("content", "frame", "label", "material", "subject", "finger", "split")
+        return digest(list(map(facts, self)))
 
     def require(self, *labels: str, purpose: str) -> None:
         for label in labels:

@@ -3,16 +3,21 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.stats import beta
+from numpy.typing import ArrayLike
+from scipy.stats import beta, binomtest
 
 Metric = Callable[[np.ndarray, np.ndarray], float]
 
 
+def threshold_at_fdr(live: np.ndarray, fdr: float) -> float:
+    """The lowest threshold that at most the share `fdr` of live scores exceeds."""
+    allowed = int(fdr * len(live) + 1e-9)
+    return np.sort(live)[-allowed - 1] if allowed < len(live) else -np.inf
+
+
 def tdr_at_fdr(live: np.ndarray, spoof: np.ndarray, fdr: float = 0.002) -> float:
     """The share of spoofs caught when at most the share `fdr` of live images is rejected."""
-    allowed = int(fdr * len(live) + 1e-9)
-    threshold = np.sort(live)[-allowed - 1] if allowed < len(live) else -np.inf
-    return float(np.mean(spoof > threshold)) if len(spoof) else np.nan
+    return float(np.mean(spoof > threshold_at_fdr(live, fdr))) if len(spoof) else np.nan
 
 
 def bpcer_at_apcer(live: np.ndarray, spoof: np.ndarray, apcer: float) -> float:
@@ -56,6 +61,26 @@ def best_threshold(live: np.ndarray, spoof: np.ndarray) -> float:
 def upper_bound(hits: int, trials: int) -> float:
     """The highest rate that `hits` in `trials` independent trials leaves open, at 95%."""
     return 1.0 if hits >= trials else float(beta.ppf(0.95, hits + 1, trials - hits))
+
+
+def percentage(outcomes: np.ndarray) -> tuple[float, ...]:
+    """The percentage of independent `outcomes` that are true, and its exact 95% interval."""
+    if not len(outcomes):
+        return (np.nan,) * 3
+    test = binomtest(int(outcomes.sum()), len(outcomes))
+    return tuple(100 * value for value in (test.statistic, *test.proportion_ci()))
+
+
+def mean_over_fingers(values: ArrayLike, fingers: Sequence[str]) -> tuple[float, ...]:
+    """The mean of the known `values`, and a 95% interval from resampling their fingers."""
+    values = np.asarray(values, float)
+    if not (known := np.isfinite(values)).any():
+        return (np.nan,) * 3
+    groups = np.unique(np.array(fingers)[known], return_inverse=True)[1]
+    sums, counts = np.bincount(groups, values[known]), np.bincount(groups)
+    drawn = np.random.default_rng(0).integers(len(sums), size=(1000, len(sums)))
+    means = sums[drawn].sum(1) / counts[drawn].sum(1)
+    return values[known].mean(), *np.percentile(means, [2.5, 97.5])
 
 
 def over_runs(metric: Metric, live: np.ndarray, spoof: np.ndarray) -> float:

@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -70,7 +71,8 @@ class Monitor:
         samples, self.previewed = preview(), time.monotonic()
         if samples is not None:
             self.writer.add_image(self.label, samples, step, dataformats="HW")
-        if "ipykernel" in sys.modules and not {"SPOOFKIT_QUIET", UNWATCHED} & os.environ.keys():
+        watched = "ipykernel" in sys.modules and not {"SPOOFKIT_QUIET", UNWATCHED} & {*os.environ}
+        if watched and find_spec("matplotlib"):  # it comes with the `book` extra
             from IPython.display import display
 
             self.handle = self.handle or display({"text/plain": ""}, raw=True, display_id=True)

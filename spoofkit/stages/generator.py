@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from spoofkit.data.images import encode
 from spoofkit.data.layouts import SIMULATED, material_name
 from spoofkit.ridges import analysis, patterns
 from spoofkit.runtime.devices import in_threads, one_core_each
@@ -52,6 +53,9 @@ class Rendering:
     material: str
     image: np.ndarray = field(repr=False)  # 8-bit, in the sensor's frame
     depth: np.ndarray = field(repr=False)  # inside this print's outline, at 250 ppi
+
+    def _repr_png_(self) -> bytes:
+        return encode(self.image)
 
 
 @dataclass(frozen=True)

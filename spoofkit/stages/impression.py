@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from spoofkit.data.images import PPI, encode
 from spoofkit.ridges import analysis
 from spoofkit.runtime.seeds import stream
 from spoofkit.stages import pores, skin
@@ -27,6 +28,9 @@ class Finger:
 
     def stream(self, *names: object) -> np.random.Generator:
         return stream(self.seed, "finger", self.number, *names)
+
+    def _repr_png_(self) -> bytes:
+        return encode(self.master.picture, PPI // 2)
 
     @cached_property
     def surface(self) -> np.ndarray:
@@ -102,3 +106,6 @@ class Impression:
         """The warped binary print."""
         inside = cv2.resize(self.skin, self.ridges.shape[::-1]) > 0
         return np.where(inside & (self.ridges > 0), 0, 255).astype(np.uint8)
+
+    def _repr_png_(self) -> bytes:
+        return encode(self.picture)

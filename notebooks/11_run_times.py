@@ -1,0 +1,54 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Run times and versions
+#
+# *How long does each step take, and where do the recorded figures come from?*
+#
+# ## Speed
+#
+# `python benchmarks/speed.py` recorded these in one run, from an empty cache. A command's time includes
+# its start-up, and its memory is the peak over all its processes. Generation runs from the seed to PNG
+# files, with 3 impressions of the shipped model's 7 materials unless it says otherwise. The paper's
+# networks are timed with nothing around them, in float32 at their best batch size.
+
+# %% tags=["hide-input"]
+import platform
+from importlib.metadata import version
+
+import pandas as pd
+
+from spoofkit.book import results
+
+results.table("speed", "speed").round(2)
+
+# %% [markdown]
+# The same run, against the project's targets for two cores. A processor without bfloat16 runs the
+# networks in float32, and an older one can take two or three times as long over everything.
+
+# %% tags=["hide-input"]
+results.table("speed", "targets").round(2)
+
+# %% [markdown]
+# ## Where the recorded figures come from
+#
+# Each row is a file in `results/`. `minutes` is the time that the book's chapters took on that data.
+
+# %% tags=["hide-input"]
+results.prose(results.origins().rename_axis("file"))
+
+# %% [markdown]
+# ## This build
+#
+# Each chapter ends with its own run time and hardware.
+
+# %% tags=["hide-input"]
+packages = ("spoofkit", "torch", "numpy", "nbis-py", "papermill", "mystmd")
+versions = {"Python": platform.python_version()} | {name: version(name) for name in packages}
+pd.Series(versions).to_frame("version")

@@ -1,0 +1,167 @@
+"""Work survives interruptions, other runs and later releases."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from test_generation import contents
+
+import spoofkit
+from spoofkit import SpoofkitError
+from spoofkit.ridges import nbis
+from spoofkit.runtime import devices, storage
+from spoofkit.runtime.batching import Batcher
+from spoofkit.runtime.files import WEIGHTS
+from spoofkit.stages.writing import model_digest
+
+SPOOFKIT = [sys.executable, "-m", "spoofkit"]
+SMALL = ["--fingers", "10", "--impressions", "2", "--materials", "live,paper", "--seed", "5"]
+
+
+def stop(words, ready, how, **options):
+    """Start a command, send it a signal once `ready()`, and return what it said."""
+    process = subprocess.Popen([*SPOOFKIT, *words], stderr=subprocess.PIPE, text=True, **options)
+    while not ready() and process.poll() is None:
+        time.sleep(0.005)
+    process.send_signal(how)
+    said = process.communicate()[1]
+    assert process.returncode != 0, "it ended before it could be stopped"
+    return said
+
+
+def on_a_full_disk(words, room):
+    """No file can grow past `room` bytes, so a write fails part of the way through."""
+    done = subprocess.run(
+        [*SPOOFKIT, *words],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1 and "Error: " in done.stderr and "Traceback" not in done.stderr
+
+
+def test_generation_resumes_after_each_kind_of_stop(small_folder, tmp_path):
+    words = ["generate", tmp_path, *SMALL]
+    on_a_full_disk(words, 20_000)
+    assert not list(tmp_path.rglob("*.png"))
+    for how, count in ((signal.SIGKILL, 1), (signal.SIGINT, 6)):
+        said = stop(words, lambda n=count: len(list(tmp_path.glob("live/*.png"))) >= n, how)
+        assert "Traceback" not in said
+        with pytest.raises(SpoofkitError, match="no finished data set"):
+            spoofkit.load(tmp_path)
+    spoofkit.generate(tmp_path, 10, 2, ["live", "paper"], seed=5)
+    assert contents(tmp_path) == contents(small_folder)
+
+
+def test_a_fit_resumes_after_each_kind_of_stop(cli, small_folder, tmp_path, monkeypatch):
+    cli("fit", small_folder, "--out", tmp_path / "unbroken", "--preset", "smoke")
+    monkeypatch.setenv("SPOOFKIT_CACHE", str(cache := tmp_path / "cache"))
+    words = ["fit", small_folder, "--out", tmp_path / "model", "--preset", "smoke"]
+    stop(words, lambda: any(cache.glob("maps/*")), signal.SIGINT)
+    stop(words, lambda: any(cache.glob("runs/*/checkpoint.*")), signal.SIGKILL)
+    on_a_full_disk(words, 2_000_000)
+    with pytest.raises(SpoofkitError, match="missing"):
+        spoofkit.Generator.load(tmp_path / "model")
+    cli(*words)
+    assert model_digest(tmp_path / "model") == model_digest(tmp_path / "unbroken")
+
+
+def test_shards_under_torchrun_give_the_same_set(small_folder, tmp_path):
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    words = [*launch, "--master-port=29517", "-m", "spoofkit", "generate", tmp_path, *SMALL]
+    subprocess.run([sys.executable, *words], check=True, timeout=180)
+    assert contents(tmp_path) == contents(small_folder)
+
+
+def test_shards_in_separate_folders_merge(small_folder, tmp_path, monkeypatch):
+    def write(folder, number):
+        return spoofkit.generate(tmp_path / folder, 10, 2, ["live", "paper"], 5, shard=(number, 3))
+
+    monkeypatch.setattr(devices, "cores", lambda: 1)
+    assert not any(write(folder, number).exists() for number, folder in enumerate("aab", 1))
+    shutil.copytree(tmp_path / "b", tmp_path / "a", dirs_exist_ok=True)
+    assert write("a", 0).exists() and contents(tmp_path / "a") == contents(small_folder)
+    with pytest.raises(SpoofkitError, match="no shard 4/3"):
+        write("c", 4)
+
+
+def test_batches_give_each_thread_its_own_result_or_the_error():
+    sizes = []
+
+    def network(x):
+        sizes.append(len(x))
+        time.sleep(0.01)
+        return 2 * x
+
+    with ThreadPoolExecutor(6) as pool:
+        doubled = list(pool.map(Batcher(network, 4), torch.arange(24.0).split(1)))
+    assert torch.cat(doubled).tolist() == list(range(0, 48, 2))
+    assert set(sizes) == {4} and len(sizes) < 24
+    with pytest.raises(ZeroDivisionError):
+        Batcher(lambda x: 1 / 0, 4)(torch.zeros(1))
+
+
+@pytest.mark.parametrize(("precision", "batch"), [("float32", 2), ("bfloat16", 1)])
+def test_a_finger_is_the_same_in_any_precision_or_batch(small, monkeypatch, precision, batch):
+    monkeypatch.setattr(devices, "precision", lambda: precision)
+    monkeypatch.setattr(devices, "batch_size", lambda: batch)
+    image, usual = spoofkit.Generator.load().image(0, seed=5), small[0].read()
+    assert nbis.extract(image).match(nbis.extract(usual)) > 2 * nbis.MATCH
+
+
+def test_a_stream_and_a_folder_give_the_same_examples(small_folder):
+    def seen(examples):
+        return [(image.numpy().tobytes(), int(label)) for image, label in examples]
+
+    stored = spoofkit.PrintDataset(small_folder)
+    stream = spoofkit.PrintStream(2, ["live", "paper"], seed=5)
+    expected = seen(stored[n] for n in range(8))
+    assert seen(islice(stream, 8)) == expected and [label for _, label in expected[:2]] == [0, 1]
+    loader = torch.utils.data.DataLoader(stream, None, num_workers=2, timeout=60)
+    assert sorted(seen(islice(loader, 8))) == sorted(expected)
+    assert stored[0][0].shape == (1, 512, 512) and stored[0][0].max() == 1
+
+
+def test_a_detector_of_format_1_still_scores_at_minutiae(small, tmp_path):
+    old = spoofkit.Detector.load(Path(__file__).parent / "stored")
+    assert (old.placing, old.threshold) == ("minutiae", 0.4) and old.history["patch"]
+    minutiae = nbis.extract(small[0].read()).minutiae[:, :2].tolist()
+    assert all(point in minutiae for point in old.points(small[0].read()).tolist())
+    old.save(tmp_path)
+    scores = (d.judge(small.sample(2))["score"] for d in (old, spoofkit.Detector.load(tmp_path)))
+    assert np.array_equal(*scores)
+
+
+@pytest.mark.parametrize("change", [{"materials": {"../../out": "all"}}, {"frame": 3}])
+def test_an_edited_model_is_refused_before_anything_is_written(tmp_path, change):
+    model = Path(shutil.copytree(WEIGHTS, tmp_path / "model"))
+    tensors, about = storage.load(model / "texture.safetensors", "renderer")
+    tensors |= {f"{k}.../../out": tensors[f"{k}.live"].clone() for k in ("knots", "factor")}
+    header = {"spoofkit": json.dumps(about | change)}
+    safetensors.torch.save_file(tensors, model / "texture.safetensors", header)
+    with pytest.raises(SpoofkitError, match="damaged"):
+        spoofkit.generate(tmp_path / "deep/set", 1, 1, model=model)
+    assert os.listdir(tmp_path) == ["model"]
+
+
+def test_a_pickle_is_never_opened(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save(Trap(), tmp_path / "detector.safetensors")
+    with pytest.raises(SpoofkitError, match="damaged"):
+        spoofkit.Detector.load(tmp_path)
+    assert not (tmp_path / "ran").exists()
