@@ -127,8 +127,8 @@ def growth() -> None:
     for number, item in enumerate(whole):
         image = item.read()
         for k, (x, y) in enumerate(rng.integers(200, 312, (100, 2))):
-            name = Path("crops", str(k // 10), item.label, f"{100 * number + k}_0.png")
-            images.write(name, images.window(image, x, y, CROP))
+            path = Path("crops", str(k // 10), item.label, f"{100 * number + k}_0.png")
+            images.write(path, images.window(image, x, y, CROP))
     for count, folder in ((4000, "crops/0"), (40_000, "crops")):
         command(f"inspect: command, {count:,} crops", count, f"inspect {folder}")
         for name in ("fit", "detector train"):

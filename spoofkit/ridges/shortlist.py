@@ -4,7 +4,7 @@ Nothing in it is trained. A descriptor is a map of a minutia's neighbours, as se
 not change when the print turns or moves, and half a print still has whole ones.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -13,9 +13,9 @@ from torch import Tensor
 from spoofkit.ridges.nbis import Template
 from spoofkit.runtime import devices
 
-CELLS, SPACING, BLUR = 9, 18.0, 9.0  # a square grid, in pixels at 500 ppi, of which a disc is used
-PROBE_MINUTIAE, POWER = 32, 6
-PROBES_AT_ONCE, GALLERY_AT_ONCE, PROBES_IN_PRODUCT = 4096, 64, 16
+CELLS, SPACING, BLUR = 9, 21.0, 8.5  # a square grid, in pixels at 500 ppi, of which a disc is used
+PROBE_MINUTIAE, COHORT = 48, 256
+PROBES_AT_ONCE, GALLERY_AT_ONCE, PROBES_IN_PRODUCT = 2048, 64, 12
 _AXIS = SPACING * (torch.arange(CELLS) - (CELLS - 1) / 2)
 _DISC = torch.hypot(_AXIS[:, None], _AXIS).flatten().argsort(stable=True)[:64]
 
@@ -51,11 +51,10 @@ def descriptors(templates: Sequence[Template], most: int | None = None) -> Tenso
     return vectors / lengths * (reliability[:, :most, None] > 0)
 
 
-def likeness(probes: Tensor, gallery: Tensor) -> Tensor:
-    """For each pair of templates: each probe minutia's best match, summed so that good ones dominate."""
-    products = (gallery.flatten(0, 1) @ probes.flatten(0, 1).T).unflatten(0, gallery.shape[:2])
-    best = products.amax(1).float().unflatten(1, probes.shape[:2])
-    return best.relu_().pow_(POWER).sum(2).T
+def _matches(probes: Tensor, gallery: Tensor) -> Tensor:
+    """Gallery templates x probe minutiae: each minutia's best match in each template."""
+    products = gallery.flatten(0, 1) @ probes.flatten(0, 1).T
+    return products.unflatten(0, gallery.shape[:2]).amax(1).float()
 
 
 def _best(probes: Sequence[Template], gallery: Sequence[Template], length: int) -> Tensor:
@@ -65,9 +64,21 @@ def _best(probes: Sequence[Template], gallery: Sequence[Template], length: int) 
     order = torch.tensor([len(t.minutiae) for t in gallery]).argsort(stable=True)  # to pad less
     blocks = order.split(GALLERY_AT_ONCE)
 
-    def compare(block: Tensor) -> Tensor:
+    def matches(block: Tensor) -> Iterator[Tensor]:
         described = descriptors([gallery[number] for number in block.tolist()]).to(kind)
-        return torch.cat([likeness(part, described) for part in parts]).cpu()
+        return (_matches(part, described) for part in parts)
+
+    # Some minutiae resemble one in almost any print, so a match counts by how unusual it is.
+    cohort = order[:: -(-len(order) // COHORT)].split(GALLERY_AT_ONCE)
+    samples = zip(*map(matches, cohort), strict=True)
+    usual = [torch.std_mean(torch.cat(sample), 0, correction=0) for sample in samples]
+
+    def compare(block: Tensor) -> Tensor:
+        pairs = zip(matches(block), usual, strict=True)
+        unusual = torch.cat(
+            [(found - mean) / (spread + 1e-3) for found, (spread, mean) in pairs], 1
+        )
+        return unusual.relu_().pow_(3).unflatten(1, (len(probes), -1)).sum(2).T.cpu()
 
     best, numbers = torch.zeros(len(probes), 0), torch.zeros(len(probes), 0, dtype=torch.long)
     for found, block in zip(devices.in_threads(compare, blocks, "shortlist"), blocks, strict=True):
