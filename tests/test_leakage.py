@@ -88,13 +88,13 @@ def test_chance_covers_attractive_subjects_and_not_a_real_preference():
     unseen = np.arange(120) >= 84
 
     def exceeds(weights):
-        found = against_chance(
-            rng.choice(120, 300, p=weights / weights.sum()), unseen, subjects, 300
-        )
+        found = against_chance(rng.choice(120, 300, p=weights / weights.sum()), unseen, subjects)
         return found["seen"] > found["chance high"]
 
     assert sum(exceeds(np.repeat(rng.lognormal(0, 1, 40), 3)) for _ in range(100)) <= 6
     assert exceeds(np.where(unseen, 0.2, 1))
+    one_sensor = against_chance(rng.integers(60, size=300), unseen, subjects, np.arange(120) < 60)
+    assert one_sensor["seen"] == one_sensor["chance"] == 300
 
 
 def test_an_overfitted_generator_is_caught(live):

@@ -78,10 +78,13 @@ class Audit:
             best.shape
         )  # scores are whole numbers, and often tie
         hits[BEST] = self.found.columns[np.arange(len(best)), (best * turn).argmax(1)]
-        subjects = [item.subject for item in self.gallery]
-        return pd.DataFrame(
-            {k: against_chance(v, self.unseen, subjects) for k, v in hits.items()}
-        ).T
+        subjects, sensors = zip(*((p.subject, p.sensor) for p in self.gallery), strict=True)
+        mixed = len(set(sensors[: len(self.real)])) > 1  # else a control may only lack the name
+        rows = {
+            k: against_chance(v, self.unseen, subjects, sensors if mixed else "")
+            for k, v in hits.items()
+        }
+        return pd.DataFrame(rows).T
 
     @property
     def verdict(self) -> str:

@@ -104,14 +104,15 @@ def report(likeness: Mapping[str, np.ndarray], seen: PrintSet, unseen: PrintSet)
 
     `seen` counts the probes whose nearest print is one that the generator saw.
     """
-    out, subjects = np.arange(len(seen + unseen)) >= len(seen), [p.subject for p in seen + unseen]
+    real, out = seen + unseen, np.arange(len(seen + unseen)) >= len(seen)
+    subjects, sensors = [item.subject for item in real], [item.sensor for item in real]
     rows = {
         name: {
             "median best likeness": np.median(values.max(1)),
             "highest, seen": values[:, ~out].max(),
             "highest, unseen": values[:, out].max(),
         }
-        | against_chance(values.argmax(1), out, subjects)
+        | against_chance(values.argmax(1), out, subjects, sensors)
         for name, values in likeness.items()
         if len(values) and seen and unseen
     }

@@ -114,25 +114,27 @@ def interval(
 
 
 def against_chance(
-    hits: np.ndarray, unseen: np.ndarray, subjects: Sequence[str], draws: int = 2000
+    hits: np.ndarray, unseen: np.ndarray, subjects: ArrayLike, sensors: ArrayLike = ""
 ) -> dict[str, float]:
     """How many `hits` (numbers of real prints) fall on seen prints, and how many chance would give.
 
-    Chance shares them out by the number of prints. Its 95% interval comes from calling other
-    subjects unseen at random, so it allows for subjects that attract more hits than others.
+    Chance shares out each sensor's hits by its number of prints. The 95% interval comes from calling
+    other subjects unseen at random, so it allows for subjects that attract more hits than others.
     """
-    groups = np.unique(
-        [f"{a}/{b}" for a, b in zip(unseen, subjects, strict=True)], return_inverse=True
-    )[1]
-    prints, held = np.bincount(groups), len(set(groups[unseen]))
-    excess = np.bincount(groups[hits], minlength=len(prints)) - len(hits) * prints / prints.sum()
-    rng, chance = np.random.default_rng(0), len(hits) * float(np.mean(~unseen))
-    shuffled = [-excess[rng.choice(len(prints), held, replace=False)].sum() for _ in range(draws)]
+    counts, rng = np.bincount(hits, minlength=len(unseen)), np.random.default_rng(0)
+    names, kinds = np.char.add(unseen.astype(str), subjects), np.broadcast_to(sensors, len(unseen))  # type: ignore[arg-type]
+    chance, shuffled = 0.0, np.zeros(1000)
+    for own in (kinds == kind for kind in np.unique(kinds)):
+        groups = np.unique(names[own], return_inverse=True)[1]
+        excess = np.bincount(groups, counts[own] - counts[own].mean())
+        held = len(set(groups[unseen[own]]))
+        chance += counts[own].sum() * np.mean(~unseen[own])
+        shuffled -= [rng.choice(excess, held, replace=False).sum() for _ in shuffled]
     low, high = np.round(chance + np.percentile(shuffled, [2.5, 97.5]), 6)
     return {
-        "seen": int((~unseen[hits]).sum()),
-        "unseen": int(unseen[hits].sum()),
-        "chance": chance,
+        "seen": int(counts[~unseen].sum()),
+        "unseen": int(counts[unseen].sum()),
+        "chance": float(chance),
         "chance low": float(max(np.floor(low), 0)),
         "chance high": float(min(np.ceil(high), len(hits))),
     }
