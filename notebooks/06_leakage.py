@@ -74,7 +74,7 @@ run.report("leakage", found.table.assign(fingers=len(probes)))
 # Where does the threshold come from? Bozorth3's usual 40 suits one comparison, and [](#eq-chance)
 # says that it cannot suit millions. So we score pairs of different real fingers, fit an exponential
 # to the top of those scores, and take the score that strangers would reach once in twenty searches
-# of this size, or 40 if that is higher. The dashed part is **extrapolated**: no stranger scored there.
+# of this size, or 40 if that is higher. The dashed part is **extrapolated**: too few strangers score there.
 
 # %%
 plots.tail("How often two different fingers reach a score.", found.strangers, found.threshold)
@@ -99,7 +99,7 @@ run.report("control", found.control)
 run.report("planted", found.planted)
 
 # %% [markdown]
-# Those leaks were made by hand. Would we catch a generator that really had memorised? We give stage 1
+# We made those leaks ourselves. Would we catch a generator that really had memorised? We give stage 1
 # two million weights and only four prints, train it to reproduce them, and run its fingers through
 # stages 2 and 3. Its prints are not shown, for the reason that this chapter exists.
 
@@ -162,7 +162,7 @@ run.report("patches", memory.report(likeness, ours, theirs))
 
 # %%
 checks = ("control", "flow", "patches")
-pd.concat({name: results.table("shipped-audit", name) for name in checks}).round(2)
+pd.concat([results.table("shipped-audit", name) for name in checks], join="inner").round()
 
 # %% [markdown]
 # ## At the paper's scale

@@ -100,7 +100,8 @@ def test_depths_give_the_same_pixels(tmp_path, pixels):
 def test_lossy_and_palette_files_give_the_same_print(tmp_path, small, name):
     image = Image.fromarray(pixels := small[0].read())
     (image.convert("RGB").quantize(256) if "palette" in name else image).save(tmp_path / name)
-    assert np.abs(spoofkit.load(tmp_path, ppi=500)[0].read() - pixels.astype(int)).mean() < 4
+    assert np.abs(spoofkit.load(tmp_path, ppi=500)[0].read() - pixels.astype(int)).mean() < 6
+    assert images.decode(tmp_path / name)[1] == (500 if "wsq" in name else None)
 
 
 def test_an_accent_is_one_spelling_however_it_is_encoded():

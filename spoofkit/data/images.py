@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +50,7 @@ def decode(path: Path) -> tuple[np.ndarray, int | None]:
                 raise BadImage(f"too large: over {LARGEST_SIDE} pixels a side")
             if min(file.size) < SMALLEST_SIDE:
                 raise BadImage(f"too small: under {SMALLEST_SIDE} pixels a side")
-            tag = float(file.info.get("dpi", (0, 0))[0])
+            tag = _wsq_ppi(path) if file.format == "WSQ" else float(file.info.get("dpi", (0, 0))[0])
             pixels = _grey(ImageOps.exif_transpose(file))
     except BadImage:
         raise
@@ -60,6 +61,13 @@ def decode(path: Path) -> tuple[np.ndarray, int | None]:
     if np.ptp(pixels) < 8:
         raise BadImage("blank")
     return pixels, round(tag) if CREDIBLE_TAGS[0] <= tag <= CREDIBLE_TAGS[1] else None
+
+
+def _wsq_ppi(path: Path) -> float:
+    """From NIST's comment at the head of the file, which the plugin does not pass on."""
+    with path.open("rb") as file:
+        found = re.search(rb"\nPPI (\d+)", file.read(4096))
+    return float(found[1]) if found else 0
 
 
 def _grey(image: Image.Image) -> np.ndarray:

@@ -106,13 +106,14 @@ def report(likeness: Mapping[str, np.ndarray], seen: PrintSet, unseen: PrintSet)
     """
     real, out = seen + unseen, np.arange(len(seen + unseen)) >= len(seen)
     subjects, sensors = [item.subject for item in real], [item.sensor for item in real]
+    order = stream("ties").permutation(len(real))  # or ties would all go to the seen prints
     rows = {
         name: {
             "median best likeness": np.median(values.max(1)),
             "highest, seen": values[:, ~out].max(),
             "highest, unseen": values[:, out].max(),
         }
-        | against_chance(values.argmax(1), out, subjects, sensors)
+        | against_chance(order[values[:, order].argmax(1)], out, subjects, sensors)
         for name, values in likeness.items()
         if len(values) and seen and unseen
     }

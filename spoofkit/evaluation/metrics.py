@@ -135,6 +135,6 @@ def against_chance(
         "seen": int(counts[~unseen].sum()),
         "unseen": int(counts[unseen].sum()),
         "chance": float(chance),
-        "chance low": float(max(np.floor(low), 0)),
+        "chance low": float(max(0, np.floor(low))),
         "chance high": float(min(np.ceil(high), len(hits))),
     }

@@ -63,7 +63,10 @@ def _true_to_scale(master: MasterModel | None = None) -> Generator:
 
 
 def _rendered(generator: Generator, finger: Finger) -> np.ndarray:
-    return next(generator.render(generator.impression(finger, 0), ["live"])).image
+    """Cut to the finger's own outline, since these master prints have no ridges beyond it."""
+    placed = generator.impression(finger, 0)
+    image = next(generator.render(placed, ["live"])).image
+    return np.where(cv2.resize(placed.skin, image.shape[::-1]) > 0, image, np.uint8(255))
 
 
 @dataclass(frozen=True)
@@ -120,19 +123,19 @@ class _Memorising(Task):
         super().__init__()
         self.targets = targets
         self.network = nn.Sequential(
-            *(nn.Linear(LATENT, 32), nn.Softmax(1), nn.Linear(32, MASTER**2), nn.Tanh()),
+            *(nn.Linear(LATENT, 32), nn.ReLU(), nn.Linear(32, MASTER**2), nn.Tanh()),
             nn.Unflatten(1, (1, MASTER, MASTER)),
         )
 
     def batch(self, rng: np.random.Generator) -> Batch:
-        z = torch.randn(16, LATENT)
+        z = torch.randn(64, LATENT)
         return {"z": z, "real": self.targets[z[:, : len(self.targets)].argmax(1)]}
 
     def losses(self, batch: Batch) -> Losses:
         return {"error": (self.network(batch["z"]) - batch["real"]).square().mean()}
 
     def phases(self) -> list[Phase]:
-        return [Phase("error", self.network, self.losses, 0.1)]
+        return [Phase("error", self.network, self.losses, 0.03)]
 
 
 def overfitted(prints: PrintSet, count: int, steps: int = 150) -> list[nbis.Template]:
@@ -142,7 +145,7 @@ def overfitted(prints: PrintSet, count: int, steps: int = 150) -> list[nbis.Temp
     with torch_stream("overfitted"):
         task = _Memorising(targets[:, None])
     train(task, steps, cached("evaluation", "runs", "overfitted", prints.digest, steps))
-    master = MasterModel(task.network.cpu(), Schedule("paper", 0, steps, 16))
+    master = MasterModel(task.network.cpu(), Schedule("paper", 0, steps, 64))
     master.calibrate(4)
     generator = _true_to_scale(master)
 
