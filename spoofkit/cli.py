@@ -94,7 +94,7 @@ def generate(
     controls = spoofkit.Controls(pattern, pressure, ten_fingers, variation)
     names = None if materials is None else _names(materials)
     if (sensor or ppi) and not screen:
-        raise SpoofkitError("--sensor and --ppi describe the prints of --screen. Use --model.")
+        raise SpoofkitError("--sensor and --ppi are for --screen. The model sets the output's own.")
     part, real = _shard(shard), spoofkit.load(screen, sensor, ppi) if screen else None
     path = spoofkit.generate(
         out, fingers, impressions, names, seed, model, controls, ground_truth, real, part
