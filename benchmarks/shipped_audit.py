@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import typer
 
 from spoofkit.book import SOURCE, results
@@ -30,13 +31,29 @@ SECTION = """\
 
 {verdict}
 
-Two further checks look for the first two. Of {fields} fields from the GAN, {flow[seen]:.0f} lie nearest
-to a training finger, where chance gives {flow[chance low]:.0f} to {flow[chance high]:.0f}.
-Of {patches} rendered patches, {texture[seen]:.0f} lie nearest to a training print, where chance gives
-{texture[chance low]:.0f} to {texture[chance high]:.0f}.
-Their highest correlation with one is {texture[highest, seen]:.2f}, and a copy's is 1.
+Two further checks look for copied flow and texture. The last two columns are likenesses, up to 1.
+
+| Check | Nearest a training print | By chance | Verdict | Closest training, reserved | A planted copy |
+|---|---|---|---|---|---|
+{flow}
+{texture}
 
 """
+
+
+def row(name: str, table: pd.DataFrame) -> str:
+    made, copies = table.iloc[0], table.iloc[1]
+    cells = (
+        name,
+        f"{made['seen']:.0f} of {made['seen'] + made['unseen']:.0f}",
+        f"{made['chance low']:.0f} to {made['chance high']:.0f}",
+        "**Leans towards its training data**"
+        if made["seen"] > made["chance high"]
+        else "Within chance",
+        f"{made['highest, seen']:.3f}, {made['highest, unseen']:.3f}",
+        f"{copies['median best likeness']:.3f}",
+    )
+    return f"| {' | '.join(cells)} |"
 
 
 def main(open_sets: Path) -> None:
@@ -81,10 +98,8 @@ def main(open_sets: Path) -> None:
         fingers=FINGERS,
         prints=len(train),
         verdict=found.verdict,
-        fields=FINGERS,
-        flow=flow.iloc[0],
-        patches=PATCHES,
-        texture=texture.iloc[0],
+        flow=row("The GAN's ridge flow", flow),
+        texture=row("The renderer's patches", texture),
     )
     text = CARD.read_text("utf-8")
     write_text(CARD, re.sub(r"(?s)## Leakage audit\n.*?(?=## )", lambda _: section, text))

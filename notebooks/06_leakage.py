@@ -129,6 +129,8 @@ if pairs := [(probes[a].read(), found.gallery[b].read(), score) for a, b, score 
 # training finger's **ridge flow** by heart. So we also find each field's nearest real field, where a
 # likeness of 1 means equal directions everywhere. The controls are the same: unseen fingers, and
 # planted copies. The GAN that [we trained on a few fingers](02_master_prints.ipynb) is a likely suspect.
+# Chance counts prints, and two prints of one finger have much the same flow. So the side with more
+# distinct fingers gets more than its share: read the two *highest* columns as well.
 
 # %%
 (ours, a), (theirs, b) = (memory.measured_fields(s.sample(5 * effort)) for s in (seen, unseen))
