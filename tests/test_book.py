@@ -72,10 +72,13 @@ def test_nbval_fails_on_a_changed_number(executed, tmp_path):
     assert count == 1 and "1 failed" in nbval(tmp_path / "changed.ipynb", tmp_path).stdout
 
 
-def test_a_broken_cell_fails_the_build(tmp_path):
+@pytest.mark.parametrize(
+    ("cell", "message"), [("1 / 0", "ZeroDivisionError"), ("import os; os._exit(9)", "was stopped")]
+)
+def test_a_broken_cell_fails_the_build(tmp_path, cell, message):
     header = runner.chapters()[0].read_text().partition("# %%")[0]
-    (tmp_path / "broken.py").write_text(header + "# %%\n1 / 0\n")
-    with pytest.raises(SpoofkitError, match="ZeroDivisionError"):
+    (tmp_path / "broken.py").write_text(f"{header}# %%\n{cell}\n")
+    with pytest.raises(SpoofkitError, match=message):
         runner.execute(tmp_path / "broken.py", {}, tmp_path / "out.ipynb")
     assert not (tmp_path / "out.ipynb").exists()
 

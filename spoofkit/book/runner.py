@@ -18,6 +18,7 @@ import papermill
 import yaml
 from filelock import FileLock
 from jupyter_client import AsyncKernelManager
+from nbclient.exceptions import DeadKernelError
 
 from spoofkit.book import SOURCE, notebooks, results
 from spoofkit.book.run import Run
@@ -82,6 +83,10 @@ def execute(chapter: Path, parameters: dict[str, object], out: Path) -> None:
             )
         except papermill.PapermillExecutionError as error:
             raise SpoofkitError(f"{chapter.name} failed:\n{error}") from None
+        except DeadKernelError:
+            raise SpoofkitError(
+                f"{chapter.name} was stopped, or ran out of memory. The same command resumes."
+            ) from None
         write_bytes(out, done.read_bytes())
 
 
