@@ -66,6 +66,7 @@ diagrams.pipeline(
 nfiq = results.table("shipped", "means").loc["NFIQ 2"]
 apart = results.table("shipped", "telling apart")["AUC"].max()
 audit = results.table("shipped-audit", "search").iloc[0]
+flow = results.table("shipped-audit", "flow").iloc[0]
 errors = results.table("detection", "livdet2011 mixes")["D-EER"]
 rates = results.table("speed", "speed")["a second"]
 findings = {
@@ -73,7 +74,9 @@ findings = {
     f"{nfiq['real']:.1f} for real prints. A network trained to tell the two apart has an AUC of "
     f"{apart:.2f}, where 0.5 is chance.",
     "Is anybody's finger in them?": f"{audit['flagged']:.0f} of {audit['comparisons']:,.0f} "
-    "comparisons with the training prints reach a match.",
+    f"comparisons with the training prints reach a match. In ridge flow, {flow['seen']:.0f} of "
+    f"{flow['seen'] + flow['unseen']:.0f} fingers lie nearest to a training one, where chance gives "
+    f"{flow['chance low']:.0f} to {flow['chance high']:.0f}.",
     "Do they help a detector?": f"Its equal error rate is {errors['real only']:.1f}% after training "
     f"on real prints, {errors['real + synthetic']:.1f}% with synthetic ones added, and "
     f"{errors['synthetic only']:.1f}% on synthetic ones alone.",
