@@ -13,7 +13,7 @@ from test_keeping import stop
 
 import spoofkit
 from spoofkit import SpoofkitError
-from spoofkit.book import SOURCE, runner
+from spoofkit.book import SOURCE, results, runner
 from spoofkit.book.run import Run
 from spoofkit.book.sliders import sliders
 from spoofkit.runtime.files import LAYERS, PACKAGE, cache_root
@@ -128,6 +128,13 @@ def test_a_sweep_with_plain_papermill(executed, tmp_path):
         spoofkit.gather(tmp_path, "displacement")
     with pytest.raises(SpoofkitError, match="True or False"):
         Run(show_real="false")
+
+
+def test_recording_replaces_results_and_nothing_else(small_folder, tmp_path):
+    (tmp_path / f"{small_folder.name}.json").write_text("{}")
+    with pytest.raises(SpoofkitError, match="no recorded results"):
+        runner.build(Run(small_folder, "smoke"), tmp_path / "site", tmp_path)
+    results.check_replaceable(results.FOLDER / "livdet2011.json")
 
 
 def test_make_refuses_a_mistyped_setting():

@@ -125,6 +125,12 @@ def test_the_worse_detector_is_not_kept(small):
     assert choose({"good": good, "no better": replace(good)}, unseen)[0] is good
 
 
+def test_an_image_with_no_finger_is_named_when_it_is_left_out(small, tmp_path, caplog):
+    images.write(tmp_path / "noise.png", np.random.default_rng(0).integers(0, 256, (99, 99), "u1"))
+    assert len(Maps(small.sample(1) + spoofkit.load(tmp_path))) == 1
+    assert "noise.png: no finger" in caplog.text
+
+
 def test_a_print_left_on_the_glass_stays_out_of_the_background(small, generator, tmp_path):
     ghost = 1 - 0.12 * (1 - generator.image(0, seed=77)[156:356, 156:356] / 255)
     for item in small.where(label="live").each_finger():

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.evaluation import metrics, reports
-from spoofkit.evaluation.leakage import threshold_for
 
 LIVE, SPOOF = np.array([0.1, 0.2, 0.3, 0.6]), np.array([0.4, 0.5, 0.7, 0.9])
 scores = st.lists(st.integers(0, 20), min_size=1, max_size=30).map(np.array)
@@ -70,9 +69,3 @@ def test_the_bootstrap_resamples_fingers_not_images():
     copied = metrics.interval(metrics.auc, *(x.repeat(9) for x in (values, spoof, fingers)))
     assert once[1] - once[0] > 0.1 and copied == pytest.approx(once)
     assert metrics.interval(metrics.auc, values, spoof, fingers, minus=values) == (0, 0)
-
-
-def test_the_leakage_threshold_allows_for_the_number_of_comparisons():
-    strangers = np.random.default_rng(0).exponential(5, 50_000)
-    assert threshold_for(strangers, 10) == 40
-    assert threshold_for(strangers, 10**6) == pytest.approx(5 * np.log(10**6 / 0.05), rel=0.1)

@@ -11,6 +11,7 @@ from IPython.display import HTML
 
 from spoofkit.book import SOURCE
 from spoofkit.runtime.devices import hardware
+from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import write_text
 
 FORMAT = 1
@@ -43,6 +44,11 @@ def record(path: Path, tables: dict[str, pd.DataFrame], **about: object) -> None
     header = {"format": FORMAT, **about, "hardware": hardware(), "date": str(date.today())}
     content = header | {"tables": {name: to_json(table) for name, table in tables.items()}}
     write_text(path, json.dumps(content, indent=1, ensure_ascii=False) + "\n")
+
+
+def check_replaceable(path: Path) -> None:
+    if path.exists() and not path.read_bytes().startswith(b'{\n "format"'):
+        raise SpoofkitError(f"{path} exists, and holds no recorded results. Name another folder.")
 
 
 def _read(name: str) -> dict[str, Any]:

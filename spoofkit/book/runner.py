@@ -173,6 +173,8 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
         raise SpoofkitError("A site that shows real prints stays in the private cache. Drop --out.")
     if record and not run.data:
         raise SpoofkitError("Only results on real data are recorded. Give --data.")
+    if record:
+        results.check_replaceable(record / f"{run.real.name}.json")
     out = cache_root() / "site-with-real-prints" if run.show_real else out or Path("_build/html")
     start, commit = time.monotonic(), results.commit()
     with claim(out, "site"), FileLock(cache_root() / f"{run.key}.lock"):

@@ -1,5 +1,6 @@
 """The ridge analysis of a set's prints, kept in the cache and read back a piece at a time."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from spoofkit.runtime.files import cached, write_array
 
 GREY, RIDGES, MASK, PERIOD = range(4)
 PERIOD_STEPS = 16  # stored levels for each pixel of period
+log = logging.getLogger("spoofkit")
 
 
 def compute(image: np.ndarray) -> np.ndarray:
@@ -38,7 +40,10 @@ class Maps:
     def __init__(self, prints: PrintSet) -> None:
         def prepare(item: Print) -> Path | None:
             path = _stored(item)
-            return path if analysis.has_finger(np.load(path)[..., MASK] > 0) else None
+            if analysis.has_finger(np.load(path)[..., MASK] > 0):
+                return path
+            log.warning("Left out %s: no finger found.", item.name)
+            return None
 
         paths = list(in_threads(prepare, prints.prints, "ridge maps"))
         self.paths = [path for path in paths if path]
