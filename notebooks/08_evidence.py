@@ -60,12 +60,13 @@ ideas.set_axis(["the starting recipe", *ideas.index[1:]]).round(1)
 #
 # - Each arm trains five detectors with the same steps and seeds. They alternate between two fits of
 #   the generator, and a figure is their mean.
+# - These detectors scored patches at minutiae. The default is a grid, chosen on validation fingers,
+#   which [the last chapter's](07_detection.ipynb) recorded run uses.
 # - *Low* and *high* bound a 95% interval from resampling the test fingers, paired for differences.
 # - With a share of the real fingers, the generator and its teacher see only that share, and the
 #   renderer's steps shrink with its square root. *Generator saw all* is the paper's easier protocol.
-# - **The test splits were scored only after the recipe was frozen**: `livdet2015` twice, for this page,
-#   and `livdet2011` four times, for this page and the recorded run of the other chapters. Between the
-#   rounds, scoring moved from minutiae to a grid, for speed and by validation figures. Before all that,
+# - **The test splits were scored only after the recipe was frozen**: `livdet2015` once, for this page,
+#   and `livdet2011` three times, for this page and the recorded run of the other chapters. Before that,
 #   trial renderers were compared on `livdet2011`'s, so it had a say in the overall design.
 # - The sets have 200 and 210 live test images, which cannot resolve 0.2% FDR. TDR here means "with
 #   no false detection", and hangs on one score. Judge gains by the D-EER.
@@ -81,8 +82,7 @@ pd.concat(mixes).round(1)
 # prints alone, adds its six simulated materials. *As `detector train` chooses* takes, for each seed,
 # the real-only detector unless the other is clearly better on validation fingers. *With the
 # teacher's labels* is the control for the teacher: its soft labels train the patch branch, on real
-# prints alone. *Scored at minutiae* is the control for the grid of patches: the same networks, with
-# the paper's choice of patches.
+# prints alone.
 #
 # ## Differences
 #
