@@ -9,7 +9,7 @@ from signal import SIGKILL
 import nbformat
 import pytest
 from browsing import browse
-from test_keeping import stop
+from test_keeping import present, stop
 
 import spoofkit
 from spoofkit import SpoofkitError
@@ -26,7 +26,7 @@ def site(tmp_path_factory):
     """Built by a command that was killed in its second chapter, and then run again."""
     folder, cache = tmp_path_factory.mktemp("served") / "book", cache_root()
     words = ["book", "--preset", "smoke", "--out", folder]
-    stop(words, lambda: any(cache.glob("chapters/*")) and any(cache.glob("tmp*/kernel*")), SIGKILL)
+    stop(words, lambda: present(cache, "chapters/*") and present(cache, "tmp*/kernel*"), SIGKILL)
     return runner.build(SMOKE, folder)
 
 

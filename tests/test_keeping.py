@@ -1,5 +1,6 @@
 """Work survives interruptions, other runs and later releases."""
 
+import glob
 import json
 import os
 import resource
@@ -30,6 +31,11 @@ SPOOFKIT = [sys.executable, "-m", "spoofkit"]
 SMALL = ["--fingers", "10", "--impressions", "2", "--materials", "live,paper", "--seed", "5"]
 
 
+def present(folder, pattern):
+    """How many paths match. Unlike `Path.glob`, it bears a folder that vanishes as it looks."""
+    return len(glob.glob(pattern, root_dir=folder))
+
+
 def stop(words, ready, how, **options):
     """Start a command, send it a signal once `ready()`, and return what it said."""
     process = subprocess.Popen([*SPOOFKIT, *words], stderr=subprocess.PIPE, text=True, **options)
@@ -57,7 +63,7 @@ def test_generation_resumes_after_each_kind_of_stop(small_folder, tmp_path):
     on_a_full_disk(words, 20_000)
     assert not list(tmp_path.rglob("*.png"))
     for how, count in ((signal.SIGKILL, 1), (signal.SIGINT, 6)):
-        said = stop(words, lambda n=count: len(list(tmp_path.glob("live/*.png"))) >= n, how)
+        said = stop(words, lambda n=count: present(tmp_path, "live/*.png") >= n, how)
         assert "Traceback" not in said
         with pytest.raises(SpoofkitError, match="no finished data set"):
             spoofkit.load(tmp_path)
@@ -69,8 +75,8 @@ def test_a_fit_resumes_after_each_kind_of_stop(cli, small_folder, tmp_path, monk
     cli("fit", small_folder, "--out", tmp_path / "unbroken", "--preset", "smoke")
     monkeypatch.setenv("SPOOFKIT_CACHE", str(cache := tmp_path / "cache"))
     words = ["fit", small_folder, "--out", tmp_path / "model", "--preset", "smoke"]
-    stop(words, lambda: any(cache.glob("maps/*")), signal.SIGINT)
-    stop(words, lambda: any(cache.glob("runs/*/checkpoint.*")), signal.SIGKILL)
+    stop(words, lambda: present(cache, "maps/*"), signal.SIGINT)
+    stop(words, lambda: present(cache, "runs/*/checkpoint.*"), signal.SIGKILL)
     on_a_full_disk(words, 2_000_000)
     with pytest.raises(SpoofkitError, match="missing"):
         spoofkit.Generator.load(tmp_path / "model")
