@@ -96,7 +96,7 @@ def ground_truth(generator: Generator, count: int = 60) -> pd.DataFrame:
             generator.render(generator.impression(generator.finger(number, 1), 0), ["live"])
         )
         ours, theirs = (
-            truth(drawn, generator.texture.sensor.frame).minutiae,
+            truth(drawn.impression.ridges, drawn.depth, generator.texture.sensor.frame).minutiae,
             nbis.extract(drawn.image),
         )
         near = np.linalg.norm(ours[:, None, :2] - theirs.minutiae[:, :2], axis=2) <= 12

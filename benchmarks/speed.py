@@ -5,11 +5,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import torch
 from measuring import measured
@@ -20,10 +22,12 @@ from spoofkit.data import images
 from spoofkit.data.sets import PrintSet
 from spoofkit.evaluation.detector import Detector
 from spoofkit.ridges import branches, nbis
-from spoofkit.runtime.devices import hardware
+from spoofkit.runtime.devices import batch_size, hardware, one_core_each
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.seeds import stream
+from spoofkit.runtime.stacks import in_stacks
 from spoofkit.stages.biggan import BigGenerator
+from spoofkit.stages.generator import NATURAL
 from spoofkit.stages.renderers import CONDITION, PaperRenderer
 
 COMMAND, CROP = "python benchmarks/speed.py", 96
@@ -61,6 +65,16 @@ def papers_networks() -> float:
     return min(each(master, n, (256,)) for n in batches) + 21 * drawing
 
 
+def unsaved(fingers: int) -> None:
+    generator = spoofkit.Generator.load()
+
+    def images(number: int) -> list[np.ndarray]:
+        return list(generator.working_images(number, 7, 3, generator.materials, NATURAL))
+
+    with one_core_each():
+        deque(in_stacks(images, range(fingers), "fingers"), maxlen=0)
+
+
 def generation() -> None:
     def generate(name: str, out: str, fingers: int, more: str = "", **environment: str) -> None:
         line = f"generate {out} --fingers {fingers} --impressions 3 {more}"
@@ -86,6 +100,8 @@ def generation() -> None:
     call("generate: library, large", 1050, partial(spoofkit.generate, "many", 50, 3, seed=5))
     live = partial(spoofkit.generate, "live", 100, 3, ["live"], 6)
     call("generate: library, live only", 300, live)
+    fingers = 50 * batch_size()
+    call("generate: library, before encoding", 21 * fingers, partial(unsaved, fingers))
     loader = torch.utils.data.DataLoader(spoofkit.PrintStream(3), 21, num_workers=2)
     call("stream: library, two workers", 630, lambda: sum(1 for _ in islice(loader, 30)))
     call("master prints: library", 300, lambda: list(spoofkit.Generator.load().fingers(300, 7)))

@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
@@ -23,7 +22,6 @@ import spoofkit
 from spoofkit import SpoofkitError
 from spoofkit.ridges import nbis
 from spoofkit.runtime import devices, storage
-from spoofkit.runtime.batching import Batcher
 from spoofkit.runtime.files import WEIGHTS
 from spoofkit.stages.writing import model_digest
 
@@ -103,26 +101,9 @@ def test_shards_in_separate_folders_merge(small_folder, tmp_path, monkeypatch):
         write("c", 4)
 
 
-def test_batches_give_each_thread_its_own_result_or_the_error():
-    sizes = []
-
-    def network(x):
-        sizes.append(len(x))
-        time.sleep(0.01)
-        return 2 * x
-
-    with ThreadPoolExecutor(6) as pool:
-        doubled = list(pool.map(Batcher(network, 4), torch.arange(24.0).split(1)))
-    assert torch.cat(doubled).tolist() == list(range(0, 48, 2))
-    assert set(sizes) == {4} and len(sizes) < 24
-    with pytest.raises(ZeroDivisionError):
-        Batcher(lambda x: 1 / 0, 4)(torch.zeros(1))
-
-
-@pytest.mark.parametrize(("precision", "batch"), [("float32", 2), ("bfloat16", 1)])
-def test_a_finger_is_the_same_in_any_precision_or_batch(small, monkeypatch, precision, batch):
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_a_finger_is_the_same_in_any_precision(small, monkeypatch, precision):
     monkeypatch.setattr(devices, "precision", lambda: precision)
-    monkeypatch.setattr(devices, "batch_size", lambda: batch)
     image, usual = spoofkit.Generator.load().image(0, seed=5), small[0].read()
     assert nbis.extract(image).match(nbis.extract(usual)) > 2 * nbis.MATCH
 

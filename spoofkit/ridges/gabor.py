@@ -3,18 +3,18 @@
 import cv2
 import numpy as np
 
+from spoofkit.ridges import pixels
+
 
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:
     """A Gaussian blur. Wide ones run on a smaller copy, so their cost does not grow."""
     step = int(sigma // 3)
     if step < 2:
-        return cv2.GaussianBlur(image, (0, 0), sigma)
+        return pixels.gaussian(image, sigma)
     height, width = image.shape[:2]
     size = (max(width // step, 2), max(height // step, 2))
-    small = cv2.GaussianBlur(
-        cv2.resize(image, size, interpolation=cv2.INTER_AREA), (0, 0), sigma / step
-    )
-    return cv2.resize(small, (width, height), interpolation=cv2.INTER_LINEAR)
+    small = pixels.gaussian(pixels.resize(image, size, cv2.INTER_AREA), sigma / step)
+    return pixels.resize(small, (width, height))
 
 
 def blur_within(image: np.ndarray, weight: np.ndarray, sigma: float) -> np.ndarray:
@@ -30,9 +30,8 @@ def noise(rng: np.random.Generator, shape: tuple[int, ...], scale: float) -> np.
     """A smooth random field of about unit variance, with features `scale` pixels across."""
     height, width = shape
     coarse = rng.standard_normal((int(height / scale) + 3, int(width / scale) + 3), np.float32)
-    field = cv2.resize(coarse, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-    top, left = rng.integers(0, max(1, int(scale)), 2)
-    return field[top : top + height, left : left + width] * np.float32(1.15)
+    field = pixels.enlarge(coarse, scale, cv2.INTER_CUBIC)
+    return pixels.crop(field, rng.integers(0, max(1, int(scale)), 2), shape) * np.float32(1.15)
 
 
 class RidgeFilter:
@@ -47,14 +46,14 @@ class RidgeFilter:
         dx, dy = np.cos(angle) * period, np.sin(angle) * period
 
         def either_side(u: np.ndarray, v: np.ndarray) -> list[np.ndarray]:
-            return [cv2.merge([x + u, y + v]), cv2.merge([x - u, y - v])]
+            return [pixels.merge([x + u, y + v]), pixels.merge([x - u, y - v])]
 
         self._along = [either_side(dx * k, dy * k) for k in (0.3, 0.6)]
         self._across = [either_side(-dy * k, dx * k) for k in (0.5, 1.0)]
 
     @staticmethod
     def _sum(image: np.ndarray, sides: list[np.ndarray]) -> np.ndarray:
-        first, second = (cv2.remap(image, at, None, cv2.INTER_LINEAR) for at in sides)  # type: ignore[call-overload]
+        first, second = (pixels.remap(image, at) for at in sides)
         return first + second
 
     def along(self, image: np.ndarray) -> np.ndarray:
@@ -70,5 +69,5 @@ class RidgeFilter:
         """Filter and restore the contrast in turn: ridges spread into empty space and even out."""
         for _ in range(rounds):
             wave = self(image)
-            image = wave / np.sqrt(2 * cv2.GaussianBlur(wave * wave, (7, 7), 1.6) + 1e-12)
+            image = wave / np.sqrt(2 * pixels.gaussian(wave * wave, 1.6, 7) + 1e-12)
         return np.clip(image, -1, 1)

@@ -86,8 +86,8 @@ def world() -> int:
 
 
 def batch_size() -> int:
-    """Images in each call of the renderer. On a CPU, one at a time is the quickest."""
-    return 8 if device().type == "cuda" else 1
+    """Fingers drawn at once. On a CPU, one to each core is the quickest."""
+    return 16 if device().type == "cuda" else 1
 
 
 def hardware() -> str:
@@ -106,17 +106,18 @@ def progress(items: Iterable[Item], label: str, total: int, done: int = 0) -> It
 
 
 def in_threads(
-    work: Callable[[Item], Result], items: Sequence[Item], label: str
+    work: Callable[[Item], Result], items: Sequence[Item], label: str, workers: int = 0
 ) -> Iterator[Result]:
     """Map `work` over `items` in order, on all cores, with only a few results in memory."""
+    workers = workers or cores()
 
     def results() -> Iterator[Result]:
         pending: deque[Future[Result]] = deque()
-        with ThreadPoolExecutor(cores()) as pool:
+        with ThreadPoolExecutor(workers) as pool:
             try:
                 for item in items:
                     pending.append(pool.submit(work, item))
-                    if len(pending) > 2 * cores():
+                    if len(pending) > 2 * workers:
                         yield pending.popleft().result()
                 yield from (future.result() for future in pending)
             finally:  # after Ctrl-C or an error, start nothing more

@@ -10,6 +10,7 @@ import numpy as np
 
 from spoofkit.ridges import analysis
 from spoofkit.ridges.gabor import blur, blur_within, noise
+from spoofkit.runtime.stacks import each
 
 LEVEL, AREA, SIZE = 0, 1, 8  # places in a description, and its length
 FADES = (10.0, 45.0)  # pixels at 500 ppi
@@ -51,6 +52,7 @@ def describe(contact: np.ndarray, depth: np.ndarray) -> np.ndarray:
     return np.array([level, np.log(16 * inside.sum()), *slopes, *np.log(spreads)])
 
 
+@each
 def outline(skin: np.ndarray, description: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Depth inside this impression's outline, from depth inside the finger's, both at 250 ppi.
 
@@ -67,6 +69,7 @@ def outline(skin: np.ndarray, description: np.ndarray, rng: np.random.Generator)
     return 2 * analysis.depth(cv2.resize(blur(height, 1.5), skin.shape[::-1]) >= level)
 
 
+@each
 def sample(depth: np.ndarray, description: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     small = analysis.halve(depth)
     inside = small >= min(0, small.max())

@@ -11,10 +11,12 @@ import numpy as np
 import torch
 
 from spoofkit.data.sets import PrintSet
+from spoofkit.ridges import pixels
 from spoofkit.runtime import storage
 from spoofkit.runtime.devices import progress
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.seeds import stream
+from spoofkit.runtime.stacks import each
 from spoofkit.stages.fields import CANVAS
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ class Variation:
             if not 0 <= getattr(self, name) <= limit:
                 raise SpoofkitError(f"{name} is {getattr(self, name)}. It runs from 0 to {limit}.")
 
+    @each
     def sample(self, rng: np.random.Generator) -> "Pose":
         turn, x, y = rng.uniform(-1, 1, 3) * [self.rotation, self.translation, self.translation]
         return Pose(turn, x, y, tuple(self.sigma * rng.standard_normal(self.components)))
@@ -63,6 +66,7 @@ class DistortionModel:
     shares: np.ndarray  # of the variance
     pairs: int
 
+    @each
     def field(self, coefficients: Sequence[float]) -> np.ndarray:
         """Equation 2: d = mean + Σ cᵢ √λᵢ eᵢ."""
         modes = self.modes[: len(coefficients)]
@@ -70,16 +74,16 @@ class DistortionModel:
 
     def displacement(self, coefficients: Sequence[float], points: np.ndarray) -> np.ndarray:
         """The displacement at an image of points, which are measured from the print's centre."""
-        dense = cv2.resize(self.field(coefficients), (128, 128), interpolation=cv2.INTER_CUBIC)
+        dense = pixels.resize(self.field(coefficients), (128, 128), cv2.INTER_CUBIC)
         at = (points * (128 / CANVAS) + 63.5).astype(np.float32)
-        return cv2.remap(dense, at, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return pixels.remap(dense, at, extend=True)
 
     def sources(self, pose: Pose, size: tuple[int, int], zoom: float = 1.0) -> np.ndarray:
         """For each 2x2 block of a frame, the (x, y) on the master's 500 ppi canvas that it shows."""
         x, y = (np.arange(side // 2, dtype=np.float32) * 2 + 1 - side / 2 for side in size)
-        turn = np.complex64(np.exp(-1j * np.radians(pose.rotation)) / zoom)
+        turn = (np.exp(-1j * np.radians(pose.rotation)) / zoom).astype(np.complex64)
         z = ((x - pose.x)[None] + 1j * (y - pose.y)[:, None]).astype(np.complex64) * turn
-        points = z.view(np.float32).reshape(*z.shape, 2)
+        points = np.stack([z.real, z.imag], -1)
         return points - self.displacement(pose.coefficients, points) + np.float32((CANVAS - 1) / 2)
 
     def save(self, folder: Path) -> None:
@@ -122,9 +126,8 @@ def fit_distortion(pairs: Sequence["Correspondence"]) -> DistortionModel:
     left, values, _ = np.linalg.svd(((splines - mean) * weight).reshape(len(pairs), -1), False)
     modes = np.zeros((MODES, GRID * GRID, 2))
     modes[: len(pairs)] = np.tensordot(left.T[:MODES], splines - mean, 1) / (len(pairs) - 1) ** 0.5
-    modes *= np.where(modes.reshape(MODES, -1)[:, 0] < 0, -1, 1)[
-        :, None, None
-    ]  # SVD's sign is free
+    signs = np.where(modes[:, 0, 0] < 0, -1, 1)  # SVD's sign is free
+    modes *= signs[:, None, None]
     shares = values[:MODES] ** 2 / (values**2).sum()
     return DistortionModel(
         mean.reshape(NODES.shape), modes.reshape(-1, *NODES.shape), shares, len(pairs)

@@ -7,6 +7,7 @@ import numpy as np
 
 from spoofkit.ridges import analysis
 from spoofkit.ridges.gabor import RidgeFilter, blur, blur_within, noise
+from spoofkit.runtime.stacks import each
 
 FIELD, MASTER, CANVAS = 32, 256, 512  # sides of the field, the master print and its 500 ppi copy
 MEAN_PERIOD, PERIOD_SPREAD, DEPTH_UNIT = 9.3, 0.25, 120.0
@@ -125,24 +126,33 @@ def jitter(field: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return moved
 
 
+@each
+def _layout(field: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The field at the master print's size, and depth inside the finger's outline."""
+    fine = cv2.resize(field, (MASTER, MASTER), interpolation=cv2.INTER_CUBIC)
+    inside = _rounded(blur(fine[..., 3], 10) > 0, 10) > 0.5
+    y, x = np.indices(inside.shape, np.float32) * 2 - CANVAS / 2
+    dome = PAD_RADIUS - np.hypot(x, (y + 6) / PAD_ELONGATION)  # rounds it like a finger pad
+    rows = np.maximum(np.arange(MASTER) - int(rng.uniform(*DROP)), 0)
+    return fine[rows], 0.4 * 2 * analysis.depth(inside) + 0.6 * dome
+
+
+@each
+def _seeds(rng: np.random.Generator) -> np.ndarray:
+    start = np.zeros((MASTER, MASTER), np.float32)
+    start.flat[rng.integers(0, start.size, SEEDS)] = rng.choice([-4, 4], SEEDS)
+    return start
+
+
 def grow(field: np.ndarray, rng: np.random.Generator, rounds: int = GROWTH_ROUNDS) -> MasterPrint:
     """Grow ridges from random seeds. Minutiae form where patches meet out of step."""
-    fine = cv2.resize(field, (MASTER, MASTER), interpolation=cv2.INTER_CUBIC)
-    drop = int(rng.uniform(*DROP))
-    fine[..., :3] = fine[np.maximum(np.arange(MASTER) - drop, 0), :, :3]
+    fine, depth = _layout(field, rng)
     uneven = UNEVEN * noise(rng, (MASTER, MASTER), 36)
-    period = MEAN_PERIOD * np.exp(PERIOD_SPREAD * blur(fine[..., 2].copy(), 6) + uneven)
+    period = MEAN_PERIOD * np.exp(PERIOD_SPREAD * blur(fine[..., 2], 6) + uneven)
     ridges = RidgeFilter(
         analysis.angle_of(fine), np.clip(period, *analysis.PERIODS) / 2 / SPREADING
     )
-    start = np.zeros((MASTER, MASTER), np.float32)
-    start.flat[rng.integers(0, start.size, SEEDS)] = rng.choice([-4, 4], SEEDS)
-    inside = _rounded(blur(fine[..., 3].copy(), 10) > 0, 10) > 0.5
-    grown = ridges.settle(start, rounds)
+    grown = ridges.settle(_seeds(rng), rounds)
     strength = blur(np.square(ridges(grown)), 1.6)  # the filter fits badly at a minutia
     junctions = np.clip(2 - 2.5 * strength / (blur(strength, 8) + 1e-9), 0, 1)
-    y, x = np.indices(inside.shape, np.float32) * 2 - CANVAS / 2
-    dome = PAD_RADIUS - np.hypot(
-        x, (y + 6) / PAD_ELONGATION
-    )  # rounds the outline like a finger pad
-    return MasterPrint(grown, 0.4 * 2 * analysis.depth(inside) + 0.6 * dome, junctions)
+    return MasterPrint(grown, depth, junctions)

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from spoofkit.data.images import encode
+from spoofkit.data.images import encode, to_working_ppi
 from spoofkit.data.layouts import SIMULATED, material_name
-from spoofkit.ridges import analysis, patterns
+from spoofkit.ridges import analysis, patterns, pixels
 from spoofkit.runtime.devices import in_threads, one_core_each
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS
 from spoofkit.runtime.seeds import stream
+from spoofkit.runtime.stacks import each, together
 from spoofkit.stages import contact, hands, looks, pores, simulated, skin
 from spoofkit.stages.distortion import DistortionModel, Pose, Variation
 from spoofkit.stages.impression import Finger, Impression
@@ -108,17 +108,19 @@ class Generator:
             controls.pressure is not None or controls.ten_fingers
         ):
             raise SpoofkitError("The paper's renderer has no control of pressure or finger size.")
-        rng = stream(seed, "finger", number, "master")
-        place = hands.position(number)
-        shares = hands.frequencies(place) if controls.ten_fingers else patterns.FREQUENCIES
-        pattern = str(rng.choice(list(shares), p=list(shares.values())))
-        master, found = self.master.sample(rng, controls.pattern or pattern)
-        if controls.pattern and found != controls.pattern:
-            raise SpoofkitError(f"This model's master print GAN cannot draw a {controls.pattern}.")
-        size = self.master.size(master)
-        if controls.ten_fingers:
-            size = hands.size(place, stream(seed, "subject", number // 10).standard_normal(), size)
+        rng = each(stream)(seed, "finger", number, "master")
+        master, found = self.master.sample(rng, _pattern(rng, number, controls))
+        if controls.pattern:
+            _require_pattern(controls.pattern, found)
+        size = self._size(master.depth, number, seed, controls)
         return Finger(seed, number, master, found, size, self.texture.schedule.design == "cpu")
+
+    @each
+    def _size(self, depth: np.ndarray, number: int, seed: int, controls: Controls) -> float:
+        if not controls.ten_fingers:
+            return self.master.size(depth)
+        subject = stream(seed, "subject", number // 10).standard_normal()
+        return hands.size(hands.position(number), subject, self.master.size(depth))
 
     def fingers(self, count: int, seed: int = 0) -> Iterator[Finger]:
         """The first `count` fingers, drawn on all cores."""
@@ -143,24 +145,16 @@ class Generator:
         """The standard normal vector that sets an impression's look in a learned material."""
         length = len(next(iter(self.texture.materials.values())).factor)
         own = impression.finger.stream("look", material).standard_normal(length)
-        own[contact.AREA] = impression.finger.size
         fresh = impression.stream("look", material).standard_normal(length)
-        z = np.clip(
-            FINGER_SHARE**0.5 * own + (1 - FINGER_SHARE) ** 0.5 * fresh, -LARGEST_Z, LARGEST_Z
-        )
-        if controls.pressure is not None:
-            z[contact.LEVEL] = controls.pressure
-        return z
+        return _texture_vector(own, fresh, impression.finger.size, controls.pressure)
 
     def draw(
         self, impression: Impression, material: str, z: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """A learned material or blend with texture vector `z`: the image (0 to 1), and its depth."""
         parts = [self.texture.materials[name] for name in material.split(BLEND)]
-        look, rng = (
-            np.mean([part.look(z) for part in parts], 0),
-            impression.stream("contact", material),
-        )
+        look = each(lambda own: np.mean([part.look(own) for part in parts], 0))(z)
+        rng = impression.stream("contact", material)
         background, cpu = self.texture.sensor.background, self.texture.schedule.design == "cpu"
         depth = (
             contact.outline(impression.skin, look, rng)
@@ -173,7 +167,7 @@ class Generator:
         image = self.texture.draw(parts[0].network, given, look[looks.STYLE], impression.noise)
         if cpu:
             firmness = look[contact.LEVEL] - parts[0].usual[contact.LEVEL]
-            near = cv2.resize(depth, image.shape[::-1]) > -12  # further out there is only glass
+            near = pixels.resize(depth, image.shape[::-1]) > -12  # further out is only glass
             marks = impression.creases * near, impression.junctions * near
             image = skin.press(image, background, *marks, firmness)
         return image, depth
@@ -207,13 +201,14 @@ class Generator:
                 image = casts[0] if len(casts) == 1 else (casts[0] + casts[1]) / 2
             yield Rendering(impression, material, sensor.finish(image), depth)
 
-    def renderings(
+    def working_images(
         self, number: int, seed: int, impressions: int, materials: Sequence[str], controls: Controls
-    ) -> Iterator[Rendering]:
-        """Each impression of one finger, in each of `materials`."""
-        finger = self.finger(number, seed, controls)
+    ) -> Iterator[np.ndarray]:
+        """Each impression of a finger in each of `materials`, as reading its file would give it."""
+        finger, ppi = self.finger(number, seed, controls), self.texture.sensor.frame.ppi
         for k in range(impressions):
-            yield from self.render(self.impression(finger, k, controls), materials, controls)
+            for drawn in self.render(self.impression(finger, k, controls), materials, controls):
+                yield each(to_working_ppi)(drawn.image, ppi)
 
     def image(
         self,
@@ -224,6 +219,35 @@ class Generator:
         controls: Controls = NATURAL,
     ) -> np.ndarray:
         """One 8-bit image, the same as `generate` writes for these numbers."""
+
+        def drawn(number: int) -> list[np.ndarray]:
+            placed = self.impression(self.finger(number, seed, controls), impression, controls)
+            return [next(self.render(placed, self.resolve([material]), controls)).image]
+
         with one_core_each():
-            placed = self.impression(self.finger(finger, seed, controls), impression, controls)
-            return next(self.render(placed, self.resolve([material]), controls)).image
+            return together(drawn, [finger])[0][0]
+
+
+@each
+def _pattern(rng: np.random.Generator, number: int, controls: Controls) -> str:
+    place = hands.position(number)
+    shares = hands.frequencies(place) if controls.ten_fingers else patterns.FREQUENCIES
+    usual = str(rng.choice(list(shares), p=list(shares.values())))  # always, to keep `rng` in step
+    return controls.pattern or usual
+
+
+@each
+def _require_pattern(asked: str, found: str | None) -> None:
+    if found != asked:
+        raise SpoofkitError(f"This model's master print GAN cannot draw a {asked}.")
+
+
+@each
+def _texture_vector(
+    own: np.ndarray, fresh: np.ndarray, size: float, pressure: float | None
+) -> np.ndarray:
+    own[contact.AREA] = size
+    z = np.clip(FINGER_SHARE**0.5 * own + (1 - FINGER_SHARE) ** 0.5 * fresh, -LARGEST_Z, LARGEST_Z)
+    if pressure is not None:
+        z[contact.LEVEL] = pressure
+    return z

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from spoofkit.data.images import PPI, encode
-from spoofkit.ridges import analysis
+from spoofkit.ridges import analysis, pixels
 from spoofkit.runtime.seeds import stream
+from spoofkit.runtime.stacks import each
 from spoofkit.stages import pores, skin
 from spoofkit.stages.distortion import Pose
 from spoofkit.stages.fields import CANVAS, MasterPrint
@@ -27,7 +27,7 @@ class Finger:
     wears: bool = True  # the paper's design renders the master print as it is
 
     def stream(self, *names: object) -> np.random.Generator:
-        return stream(self.seed, "finger", self.number, *names)
+        return each(stream)(self.seed, "finger", self.number, *names)
 
     def _repr_png_(self) -> bytes:
         return encode(self.master.picture, PPI // 2)
@@ -35,15 +35,13 @@ class Finger:
     @cached_property
     def surface(self) -> np.ndarray:
         """Ridges, creases and junctions at 500 ppi, channels last."""
-        ridges, hollows = self.master.ridges, np.zeros_like(self.master.ridges)
+        ridges, creases = self.master.ridges, skin.creases(self.stream("creases"))
         if self.wears:
-            ridges, hollows = skin.worn(ridges, self.stream("wear"))
-        creases = np.maximum(
-            skin.creases(self.stream("creases")), cv2.resize(hollows, None, None, 2, 2)
-        )
-        return cv2.merge(
-            [analysis.double(ridges), creases, cv2.resize(self.master.junctions, None, None, 2, 2)]
-        )
+            worn, crumbs, hollows = skin.wear(self.stream("wear"))
+            ridges = ridges + worn * (crumbs - ridges)
+            creases = np.maximum(creases, pixels.enlarge(hollows))
+        junctions = pixels.enlarge(self.master.junctions)
+        return pixels.merge([analysis.double(ridges), creases, junctions])
 
     @cached_property
     def pores(self) -> np.ndarray:
@@ -64,8 +62,7 @@ class Impression:
 
     @cached_property
     def _surface(self) -> np.ndarray:
-        at = cv2.resize(self.sources, None, None, 2, 2)
-        return cv2.remap(self.finger.surface, at, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        return pixels.remap(self.finger.surface, pixels.enlarge(self.sources))
 
     @property
     def ridges(self) -> np.ndarray:
@@ -83,10 +80,7 @@ class Impression:
     @cached_property
     def skin(self) -> np.ndarray:
         """Depth inside the finger's outline, at 250 ppi. It falls away at the master's edge."""
-        at = (self.sources - 0.5) / 2
-        depth = cv2.remap(
-            self.finger.master.depth, at, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-        )  # type: ignore[call-overload]
+        depth = pixels.remap(self.finger.master.depth, (self.sources - 0.5) / 2, extend=True)
         squares = np.square(self.sources - CANVAS / 2)
         margin = CANVAS / 2 - np.sqrt(np.hypot(squares[..., 0], squares[..., 1]))  # round corners
         falling = depth - np.maximum(40 - margin, 0) ** 2 / 24
@@ -99,12 +93,12 @@ class Impression:
     @cached_property
     def pores(self) -> np.ndarray:
         """As in `pores.place`, at 250 ppi."""
-        return cv2.remap(self.finger.pores, self.sources, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+        return pixels.remap(self.finger.pores, self.sources, nearest=True)
 
     @property
     def picture(self) -> np.ndarray:
         """The warped binary print."""
-        inside = cv2.resize(self.skin, self.ridges.shape[::-1]) > 0
+        inside = pixels.resize(self.skin, self.ridges.shape[::-1]) > 0
         return np.where(inside & (self.ridges > 0), 0, 255).astype(np.uint8)
 
     def _repr_png_(self) -> bytes:

@@ -19,6 +19,7 @@ from spoofkit.runtime.files import cached
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import Schedule
 from spoofkit.runtime.seeds import stream, torch_stream
+from spoofkit.runtime.stacks import each
 from spoofkit.runtime.training import Batch, Losses, train
 from spoofkit.stages import fields
 from spoofkit.stages.adversarial import PAPER_BETAS, PAPER_RATES, Adversarial, generator_loss
@@ -60,26 +61,35 @@ class MasterModel:
         BigGAN's prints have no known class, and a weak GAN may never draw the one asked for.
         """
         if self.schedule.design == "paper":
-            ridges = self.output(rng.standard_normal((1, LATENT)))[0, ..., 0]
-            inked = cv2.morphologyEx(
-                (ridges > 0).astype(np.uint8), cv2.MORPH_CLOSE, analysis.disc(4)
-            )
-            return MasterPrint(ridges, 2 * analysis.depth(inked), np.zeros_like(ridges)), None
+            return MasterPrint(*self._whole_print(rng)), None
+        drawn, found = self._field(rng, pattern)
+        return fields.grow(drawn, rng), found
+
+    @each
+    def _whole_print(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        ridges = self.output(rng.standard_normal((1, LATENT)))[0, ..., 0]
+        inked = cv2.morphologyEx((ridges > 0).astype(np.uint8), cv2.MORPH_CLOSE, analysis.disc(4))
+        return ridges, 2 * analysis.depth(inked), np.zeros_like(ridges)
+
+    @each
+    def _field(
+        self, rng: np.random.Generator, pattern: str | None
+    ) -> tuple[np.ndarray, str | None]:
         batches = (self.output(rng.standard_normal((4, LATENT))) for _ in range(MOST_DRAWS // 4))
         for drawn in chain.from_iterable(batches):
             found = patterns.classify(drawn[..., :2], drawn[..., 3] > 0.05)
             if pattern is None or (found == pattern and _plausible(drawn)):
                 break
-        return fields.grow(drawn, rng), found
+        return drawn, found
 
-    def size(self, master: MasterPrint) -> float:
+    def size(self, depth: np.ndarray) -> float:
         """A print's area, in standard deviations from this model's usual."""
-        return (_log_area(master) - self.log_area[0]) / self.log_area[1]
+        return (_log_area(depth) - self.log_area[0]) / self.log_area[1]
 
     def calibrate(self, count: int) -> None:
         """Measure `count` of its prints, as real ones are measured."""
         prints = [self.sample(stream("calibration", number))[0] for number in range(count)]
-        areas = [_log_area(master) for master in prints]
+        areas = [_log_area(master.depth) for master in prints]
         self.log_area = float(np.mean(areas)), float(np.std(areas) + 1e-3)
         grey = (np.where(m.depth > 0, 0.5 - m.ridges / 2, 1).astype(np.float32) for m in prints)
         flows = (analysis.flow(to_bytes(analysis.double(image))) for image in grey)
@@ -120,8 +130,8 @@ def _plausible(field: np.ndarray) -> bool:
     )
 
 
-def _log_area(master: MasterPrint) -> float:
-    return float(np.log1p((master.depth > 0).sum()))
+def _log_area(depth: np.ndarray) -> float:
+    return float(np.log1p((depth > 0).sum()))
 
 
 def training_fields(prints: PrintSet) -> list[list[np.ndarray]]:

@@ -3,11 +3,12 @@
 The renderer is told where they are, so a finger's pores recur in each of its impressions.
 """
 
-import cv2
 import numpy as np
 
+from spoofkit.ridges import pixels
 from spoofkit.ridges.analysis import disc
 from spoofkit.ridges.gabor import blur
+from spoofkit.runtime.stacks import each
 
 SPOT = 1.1  # the deviation of a spot, in pixels at 500 ppi
 PEAK = np.float32(2 * np.pi * SPOT**2)
@@ -15,7 +16,7 @@ PLACED = 0.75  # of the dots found in a rendering; the rest are the renderer's o
 
 
 def _peaks(values: np.ndarray, apart: int) -> np.ndarray:
-    return values == cv2.dilate(values, disc(apart))
+    return values == pixels.dilate(values, disc(apart))
 
 
 def find(grey: np.ndarray, ridges: np.ndarray) -> np.ndarray:
@@ -31,14 +32,19 @@ def density(spots: np.ndarray, mask: np.ndarray) -> float:
     return float(spots[mask].mean() / PEAK)
 
 
+@each
+def _in_random_order(found: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    order = np.zeros(found.shape, np.float32)
+    order[found] = (rng.permutation(found.sum()) + 1) / found.size
+    return order
+
+
 def place(ridges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A finger's pores, channels last: their spots, and the density from which each one shows."""
     draws = rng.random(ridges.shape, np.float32) * (ridges > 0.75)
     found = _peaks(draws, 4) & (draws > 0)
-    order = np.zeros_like(draws)
-    order[found] = (rng.permutation(found.sum()) + 1) / found.size
     spots = blur(found * PEAK, np.hypot(SPOT, 0.5))  # as wide as real ones are once halved
-    return cv2.merge([spots, cv2.dilate(order, disc(2))])
+    return pixels.merge([spots, pixels.dilate(_in_random_order(found, rng), disc(2))])
 
 
 def showing(placed: np.ndarray, wanted: float) -> np.ndarray:

@@ -9,10 +9,10 @@ import numpy as np
 from spoofkit.data.sets import PrintSet
 from spoofkit.ridges import nbis
 from spoofkit.ridges.search import Strangers, search
-from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import cached, write_text
 from spoofkit.runtime.seeds import derive
+from spoofkit.runtime.stacks import each, in_stacks
 
 IMAGES_AT_ONCE, MOST_DRAWS = 1000, 10
 Draw = Callable[[int, int], Iterable[np.ndarray]]  # a finger's number and seed, to its images
@@ -39,12 +39,12 @@ class Screen:
 
     def _matching(self, seeds: dict[int, int]) -> list[int]:
         def templates(number: int) -> list[nbis.Template]:
-            return [nbis.template(image) for image in self.draw(number, seeds[number])]
+            images = self.draw(number, each(seeds.__getitem__)(number))
+            return [each(nbis.template)(image) for image in images]
 
-        probes = [t for some in in_threads(templates, list(seeds), "screening") for t in some]
-        best = (
-            search(probes, self.templates, exhaustive=False).scores.reshape(len(seeds), -1).max(1)
-        )
+        probes = [t for some in in_stacks(templates, list(seeds), "screening") for t in some]
+        scores = search(probes, self.templates, exhaustive=False).scores
+        best = scores.reshape(len(seeds), -1).max(1)
         return [n for n, score in zip(seeds, best, strict=True) if score >= self.threshold]
 
     def _cleared(self, numbers: range, seed: int) -> dict[int, int]:

@@ -10,6 +10,7 @@ from spoofkit.data.images import Frame, resize, to_bytes
 from spoofkit.ridges import analysis
 from spoofkit.ridges.gabor import blur, blur_within
 from spoofkit.ridges.maps import GREY, MASK, PERIOD, PERIOD_STEPS, Maps
+from spoofkit.runtime.stacks import each
 
 MOST_IMAGES, FEWEST_FINGERS = 100, 5
 
@@ -31,7 +32,7 @@ class Sensor:
 
     def finish(self, image: np.ndarray) -> np.ndarray:
         """A rendering as the sensor would save it."""
-        return resize(to_bytes(image), (self.frame.width, self.frame.height))
+        return each(resize)(to_bytes(image), (self.frame.width, self.frame.height))
 
 
 def fit_sensor(maps: Maps, frame: Frame | None = None) -> Sensor:

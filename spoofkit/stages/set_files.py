@@ -11,7 +11,6 @@ from spoofkit.data import images, manifest
 from spoofkit.data.layouts import SIMULATED
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import whole, write_text
-from spoofkit.stages.generator import Rendering
 
 Row = dict[str, Any]
 MANIFEST = "manifest.csv"
@@ -49,10 +48,10 @@ def image_path(material: str, finger: int, impression: int) -> str:
     return f"{folder}/{finger:06}_{impression}.png"
 
 
-def write_truth(path: Path, rendering: Rendering, frame: images.Frame) -> None:
+def write_truth(path: Path, frame: images.Frame, ridges: np.ndarray, depth: np.ndarray) -> None:
     from spoofkit.stages.truth import truth
 
-    found = truth(rendering, frame)
+    found = truth(ridges, depth, frame)
     for name, layer in (("mask", found.mask), ("ridges", found.ridges)):
         images.write(path.with_suffix(f".{name}.png"), images.to_bytes(layer), frame.ppi)
     columns, kinds = ("x", "y", "direction", "type"), ("ending", "bifurcation")

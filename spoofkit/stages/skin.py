@@ -3,9 +3,11 @@
 import cv2
 import numpy as np
 
+from spoofkit.ridges import pixels
 from spoofkit.ridges.analysis import disc
 from spoofkit.ridges.gabor import blur, noise
-from spoofkit.stages.fields import CANVAS
+from spoofkit.runtime.stacks import each
+from spoofkit.stages.fields import CANVAS, MASTER
 
 FORKS = -0.2, 1.7  # how far forks reach the glass at the usual darkness, and for each unit more
 
@@ -27,8 +29,8 @@ def draw(image: np.ndarray, path: np.ndarray, strength: float, width: int) -> No
         cv2.line(image, ends[0], ends[1], [255 * strength * share], width, cv2.LINE_AA, 4)
 
 
-def creases(rng: np.random.Generator) -> np.ndarray:
-    """How deep the skin is creased, from 0 to 1 on the master's 500 ppi canvas."""
+@each
+def _lines(rng: np.random.Generator) -> np.ndarray:
     image = np.zeros((CANVAS, CANVAS), np.uint8)
     for _ in range(rng.poisson(rng.gamma(0.45, 10.0))):  # mostly across the finger, and low on it
         centre = CANVAS / 2 + rng.normal([0, 50], [70, 100])
@@ -39,22 +41,28 @@ def creases(rng: np.random.Generator) -> np.ndarray:
         centre = CANVAS / 2 + rng.normal(0, 70, 2)
         path = stroke(rng, centre, rng.uniform(0, np.pi), rng.uniform(20, 80), 0.15)
         draw(image, path, 1, int(rng.integers(3, 7)))
-    uneven = 1 + 0.25 * noise(rng, image.shape, 12)
-    return np.clip(blur(image / np.float32(255), 1.1) * uneven, 0, 1)
+    return image
 
 
-def worn(ridges: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Ridges at 250 ppi, broken into crumbs in a few patches, and how far those patches recede."""
-    y, x = np.indices(ridges.shape, np.float32)
-    wear = np.zeros_like(ridges)
+def creases(rng: np.random.Generator) -> np.ndarray:
+    """How deep the skin is creased, from 0 to 1 on the master's 500 ppi canvas."""
+    lines = _lines(rng) / np.float32(255)
+    return np.clip(blur(lines, 1.1) * (1 + 0.25 * noise(rng, lines.shape, 12)), 0, 1)
+
+
+@each
+def wear(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """At 250 ppi: how worn a few patches are, the crumbs left of their ridges, and their hollows."""
+    y, x = np.indices((MASTER, MASTER), np.float32)
+    worn = np.zeros_like(x)
     for _ in range(rng.poisson(rng.gamma(0.16, 4.5))):
-        (left, top), reach = len(ridges) / 2 + rng.normal(0, [35, 50]), rng.uniform(6, 22)
-        wear += np.exp(-(np.square(x - left) + np.square(y - top)) / np.float32(reach**2))
-    if not wear.any():
-        return ridges, wear
-    wear = np.clip(1.2 * wear * (1 + 0.4 * noise(rng, wear.shape, 8)), 0, 0.8)
-    crumbs = np.clip(noise(rng, wear.shape, 2), -1, 1)
-    return ridges + wear * (crumbs - ridges), wear * np.float32(rng.uniform(0, 0.5))
+        (left, top), reach = MASTER / 2 + rng.normal(0, [35, 50]), rng.uniform(6, 22)
+        worn += np.exp(-(np.square(x - left) + np.square(y - top)) / np.float32(reach**2))
+    if not worn.any():
+        return worn, worn, worn
+    worn = np.clip(1.2 * worn * (1 + 0.4 * noise(rng, worn.shape, 8)), 0, 0.8)
+    crumbs = np.clip(noise(rng, worn.shape, 2), -1, 1)
+    return worn, crumbs, worn * np.float32(rng.uniform(0, 0.5))
 
 
 def press(
@@ -68,8 +76,8 @@ def press(
 
     A light touch widens creases and shows a fork as an ending. A firm one does the opposite.
     """
-    reach = float(np.clip(FORKS[0] + FORKS[1] * firmness, -0.7, 1))
-    moved = (cv2.erode if reach > 0 else cv2.dilate)(image, disc(2))
+    reach = np.clip(FORKS[0] + FORKS[1] * firmness, -0.7, 1).astype(np.float32)
+    moved = np.where(reach > 0, pixels.erode(image, disc(2)), pixels.dilate(image, disc(2)))
     image = image + abs(reach) * junctions * (moved - image)
-    lift = creases * background * np.float32(np.clip(0.9 - 0.3 * firmness, 0.4, 1.2))
+    lift = creases * background * np.clip(0.9 - 0.3 * firmness, 0.4, 1.2).astype(np.float32)
     return np.minimum(image + lift, np.maximum(image, background))

@@ -3,19 +3,18 @@
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
 from torch import nn
 
 from spoofkit.data.images import Frame, to_bytes
 from spoofkit.data.layouts import is_material_name
-from spoofkit.ridges.layers import to_tensor
+from spoofkit.ridges import pixels
 from spoofkit.runtime import devices, storage
-from spoofkit.runtime.batching import Batcher
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import TextureSchedule
 from spoofkit.runtime.seeds import digest
+from spoofkit.runtime.stacks import Stack, batched
 from spoofkit.stages.fields import CANVAS
 from spoofkit.stages.looks import Material
 from spoofkit.stages.renderers import DEPTH, DEPTH_UNIT, PaperRenderer, PatchRenderer
@@ -40,8 +39,6 @@ class TextureModel:
     def __post_init__(self) -> None:
         for network in self.networks.values():
             network.to(devices.device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-        size = devices.batch_size()
-        self._calls = {k: Batcher(n, size) if size > 1 else n for k, n in self.networks.items()}
 
     @torch.no_grad()
     def draw(
@@ -53,27 +50,23 @@ class TextureModel:
         inner = np.s_[max(top, 0) : min(bottom, height), max(left, 0) : min(right, width)]
         past = [(max(-a, 0), max(b - n, 0)) for (a, b), n in zip(box, (height, width), strict=True)]
         mode = "constant" if self.schedule.design == "paper" else "reflect"
-        inputs = [to_tensor([np.pad(x[inner], [*past, (0, 0)], mode)]) for x in (given, noise)]  # type: ignore[call-overload]
-        vector = torch.tensor(style[None], dtype=torch.float32)
+        inputs = [pixels.planes(pixels.pad(x[inner], past, mode)) for x in (given, noise)]
         with devices.autocast():
-            drawn = self._calls[name](
-                *(x.to(devices.device()) for x in (inputs[0], vector, inputs[1]))
-            )
-        image = self.sensor.background.copy()
-        target = image[tuple(slice(2 * part.start, 2 * part.stop) for part in inner)]
-        patch = drawn[0, 0, 2 * past[0][0] :, 2 * past[1][0] :].clamp(0, 1).cpu().numpy()
-        patch = patch[: target.shape[0], : target.shape[1]]
+            drawn = self.networks[name](inputs[0], batched(style), inputs[1])
+        rows, columns = (slice(2 * part.start, 2 * part.stop) for part in inner)
+        glass = self.sensor.background[rows, columns]
+        drawn = drawn[:, 0, 2 * past[0][0] :, 2 * past[1][0] :].clamp(0, 1)
+        drawn = drawn[:, : glass.shape[0], : glass.shape[1]]
+        patch = Stack(drawn) if isinstance(given, Stack) else drawn[0].cpu().numpy()
         if self.sensor.plain and self.schedule.design == "cpu":
-            target += cv2.resize(_near(given[inner]), None, None, 2, 2) * (patch - target)
-        else:
-            target[:] = patch
-        return image
+            patch = glass + pixels.enlarge(_near(given[inner])) * (patch - glass)
+        return pixels.paste(self.sensor.background, (rows, columns), patch)
 
     def _box(self, given: np.ndarray) -> list[tuple[int, int]]:
         """The rows and columns to render, which may reach past the frame."""
         if self.schedule.design == "paper":
             return [((n - CANVAS // 2) // 2, (n + CANVAS // 2) // 2) for n in given.shape[:2]]
-        cropped = self.sensor.plain and devices.batch_size() == 1  # a batch has one size
+        cropped = self.sensor.plain and not isinstance(given, Stack)  # a stack has one size
         near = _near(given) > 0 if cropped else np.ones(given.shape[:2], bool)
         spans = [np.flatnonzero(near.any(axis)) for axis in (1, 0)]
         spans = [span if len(span) else np.zeros(1, int) for span in spans]

@@ -1,19 +1,19 @@
 """Prints as PyTorch data sets: from disk, or invented without end."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import chain, count, cycle, islice
 from pathlib import Path
 
 import numpy as np
 from torch import Tensor
 from torch.utils.data import Dataset, IterableDataset, get_worker_info
 
-from spoofkit.data.images import to_working_ppi
 from spoofkit.data.reading import load
 from spoofkit.data.sets import PrintSet
 from spoofkit.ridges.layers import to_tensor
-from spoofkit.runtime.devices import one_core_each, rank, world
+from spoofkit.runtime import devices
 from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.stacks import together
 from spoofkit.stages.generator import NATURAL, Controls, Generator
 
 Example = tuple[Tensor, int]
@@ -60,10 +60,14 @@ class PrintStream(IterableDataset[Example]):
     def __iter__(self) -> Iterator[Example]:
         info, generator = get_worker_info(), Generator.load(self.model)
         worker, workers = (info.id, info.num_workers) if info else (0, 1)
-        for number in count(self.start + rank() * workers + worker, world() * workers):
-            with one_core_each():
-                settings = self.seed, self.impressions, self.materials, self.controls
-                drawn = [(r.image, r.material) for r in generator.renderings(number, *settings)]
-            for image, material in drawn:
-                pixels = to_working_ppi(image, generator.texture.sensor.frame.ppi)
-                yield _example(pixels, material != "live")
+        numbers = count(self.start + devices.rank() * workers + worker, devices.world() * workers)
+
+        def images(number: int) -> list[np.ndarray]:
+            settings = self.seed, self.impressions, self.materials, self.controls
+            return list(generator.working_images(number, *settings))
+
+        while True:
+            with devices.one_core_each():
+                drawn = together(images, list(islice(numbers, devices.batch_size())))
+            for image, material in zip(chain(*drawn), cycle(self.materials)):
+                yield _example(image, material != "live")

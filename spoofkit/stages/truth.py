@@ -7,7 +7,6 @@ import numpy as np
 from skimage.morphology import skeletonize
 
 from spoofkit.data.images import PPI, Frame, resize
-from spoofkit.stages.generator import Rendering
 
 TRACE, EDGE = 10, 12  # pixels at 500 ppi: followed along a ridge, and ignored inside the outline
 
@@ -38,10 +37,9 @@ def _ends(lines: np.ndarray, inside: np.ndarray) -> list[tuple[int, int, float]]
     return found
 
 
-def truth(rendering: Rendering, frame: Frame) -> Truth:
-    """Read from the warped master print, before any texture. A bifurcation is a valley's end."""
-    ridges = rendering.impression.ridges > 0
-    depth = cv2.resize(rendering.depth, ridges.shape[::-1])
+def truth(warped: np.ndarray, depth: np.ndarray, frame: Frame) -> Truth:
+    """From `Impression.ridges` and `Rendering.depth`. A bifurcation is a valley's end."""
+    ridges, depth = warped > 0, cv2.resize(depth, warped.shape[::-1])
     inside = np.pad(depth[EDGE:-EDGE, EDGE:-EDGE] > EDGE, EDGE)
     rows = [
         (*end, kind) for kind, lines in enumerate((ridges, ~ridges)) for end in _ends(lines, inside)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -16,11 +16,13 @@ from spoofkit.data import images, manifest
 from spoofkit.data.reading import MOST_IMAGES, load
 from spoofkit.data.sets import PrintSet
 from spoofkit.ridges.search import check_size
-from spoofkit.runtime.devices import in_threads, one_core_each
+from spoofkit.runtime.devices import one_core_each
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS, cached, code_digest, file_digest, hold, sweep
 from spoofkit.runtime.seeds import derive
+from spoofkit.runtime.stacks import each, in_stacks, members
 from spoofkit.stages import distortion, hands, master, set_files, texture
+from spoofkit.stages.distortion import Pose
 from spoofkit.stages.generator import NATURAL, Controls, Generator
 from spoofkit.stages.screening import Screen
 from spoofkit.stages.set_files import MANIFEST, Row
@@ -50,49 +52,53 @@ class _Writer:
     def pose_columns(self) -> list[str]:
         return [*POSE, *(f"distortion_{n + 1}" for n in range(self.controls.variation.components))]
 
-    def images(self, number: int, seed: int) -> Iterator[np.ndarray]:
-        """The finger's images, as reading their files would give them."""
-        drawn = self.generator.renderings(
-            number, seed, self.impressions, self.materials, self.controls
-        )
-        return (
-            images.to_working_ppi(r.image, self.generator.texture.sensor.frame.ppi) for r in drawn
-        )
-
     def write(self, number: int, seed: int) -> list[Row]:
         """Write those of the finger's images that are missing, and return the rows of all."""
         generator, controls, rows = self.generator, self.controls, []
-        finger, frame = generator.finger(number, seed, controls), generator.texture.sensor.frame
+        finger = generator.finger(number, seed, controls)
         for k in range(self.impressions):
             impression = generator.impression(finger, k, controls)
-            paths = {name: set_files.image_path(name, number, k) for name in self.materials}
-            missing = [name for name, path in paths.items() if not (self.folder / path).exists()]
-            for rendering in generator.render(impression, missing, controls):
-                path = paths[rendering.material]
-                if self.ground_truth:
-                    set_files.write_truth(self.folder / "truth" / path, rendering, frame)
-                images.write(self.folder / path, rendering.image, frame.ppi)
-            pose = [
-                *(getattr(impression.pose, name) for name in POSE),
-                *impression.pose.coefficients,
+            missing = [name for name in self.materials if self._lacks(name, number, k)]
+            for drawn in generator.render(impression, missing, controls):
+                truth = (impression.ridges, drawn.depth) if self.ground_truth else ()
+                self._save(drawn.material, number, k, drawn.image, *truth)
+            rows += [
+                self._row(name, number, k, finger.pattern, impression.pose)
+                for name in self.materials
             ]
-            shared: Row = {
-                "finger": number,
-                "impression": k,
-                "subject": number // 10 if controls.ten_fingers else "",
-                "position": hands.position(number) if controls.ten_fingers else "",
-                "pattern": finger.pattern or "",
-                "origin": "synthetic",
-                "format": manifest.FORMAT,
-                **{
-                    name: round(float(v), 4)
-                    for name, v in zip(self.pose_columns, pose, strict=True)
-                },
-            }
-            for name, path in paths.items():
-                label = "live" if name == "live" else "spoof"
-                rows.append(shared | {"path": path, "label": label, "material": name})
         return rows
+
+    def _lacks(self, material: str, number: int, k: int) -> bool:
+        paths = (set_files.image_path(material, n, k) for n in members(number))
+        return not all((self.folder / path).exists() for path in paths)
+
+    @each
+    def _save(
+        self, material: str, number: int, k: int, image: np.ndarray, *truth: np.ndarray
+    ) -> None:
+        path, frame = set_files.image_path(material, number, k), self.generator.texture.sensor.frame
+        if (self.folder / path).exists():  # drawn only because another of its stack was missing
+            return
+        if truth:
+            set_files.write_truth(self.folder / "truth" / path, frame, *truth)
+        images.write(self.folder / path, image, frame.ppi)
+
+    @each
+    def _row(self, material: str, number: int, k: int, pattern: str | None, pose: Pose) -> Row:
+        values = [*(getattr(pose, name) for name in POSE), *pose.coefficients]
+        return {
+            "path": set_files.image_path(material, number, k),
+            "finger": number,
+            "impression": k,
+            "label": "live" if material == "live" else "spoof",
+            "material": material,
+            "subject": number // 10 if self.controls.ten_fingers else "",
+            "position": hands.position(number) if self.controls.ten_fingers else "",
+            "pattern": pattern or "",
+            "origin": "synthetic",
+            "format": manifest.FORMAT,
+            **{name: round(float(v), 4) for name, v in zip(self.pose_columns, values, strict=True)},
+        }
 
 
 def _seed(seed: int | None, screen: PrintSet | None) -> int:
@@ -145,7 +151,10 @@ def generate(
         model_digest(model),
     ]
     held = partial(hold, folder, [recipe, fingers, ground_truth, code_digest("stages")])
-    sieve = Screen(screen, writer.images, total // fingers, recipe) if screen else None
+    draw = partial(
+        generator.working_images, impressions=impressions, materials=names, controls=controls
+    )
+    sieve = Screen(screen, draw, total // fingers, recipe) if screen else None
     numbers = range(fingers * part // parts, fingers * (part + 1) // parts)
     shards = set_files.shard_paths(folder, parts)
 
@@ -154,11 +163,10 @@ def generate(
             pass
     with held() if parts == 1 else nullcontext(), one_core_each():
         seeds = sieve.redrawn(numbers, seed) if sieve else {}
-        rows = in_threads(lambda n: writer.write(n, seeds.get(n, seed)), numbers, "fingers")
-        if (folder / MANIFEST).exists():
-            deque(
-                rows, maxlen=0
-            )  # puts back any image that was deleted, and keeps the user's edits
+        seed_of = each(lambda number: seeds.get(number, seed))
+        rows = in_stacks(lambda number: writer.write(number, seed_of(number)), numbers, "fingers")
+        if (folder / MANIFEST).exists():  # put back any deleted image, and keep the user's edits
+            deque(rows, maxlen=0)
         else:
             set_files.write_shard(shards[part], len(seeds), chain.from_iterable(rows))
     with held(SHARD_WAIT):
