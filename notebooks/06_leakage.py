@@ -129,11 +129,11 @@ if pairs := [(probes[a].read(), found.gallery[b].read(), score) for a, b, score 
 # training finger's **ridge flow** by heart. So we also find each field's nearest real field, where a
 # likeness of 1 means equal directions everywhere. The controls are the same: unseen fingers, and
 # planted copies. The GAN that [we trained on a few fingers](02_master_prints.ipynb) is a likely suspect.
-# Chance counts prints, and two prints of one finger have much the same flow. So the side with more
-# distinct fingers gets more than its share: read the two *highest* columns as well.
+# We take one live print of each finger, since two of them have much the same flow.
 
 # %%
-(ours, a), (theirs, b) = (memory.measured_fields(s.sample(5 * effort)) for s in (seen, unseen))
+sides = (side.where(label="live").each_finger().sample(5 * effort) for side in (seen, unseen))
+(ours, a), (theirs, b) = map(memory.measured_fields, sides)
 rng, trained = stream(seed, "flow"), train_master(run.train, run.settings.master, seed)
 drawn = {"the synthetic prints": memory.measured_fields(probes.sample(5 * effort))[1]}
 if trained.schedule.design == "cpu":

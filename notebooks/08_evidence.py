@@ -48,8 +48,7 @@ def each_set(table):
 # The last two are the paper's suggestions.
 
 # %%
-ideas = results.table("ideas", "ideas")
-ideas.set_axis(["the starting recipe", *ideas.index[1:]]).round(1)
+results.table("ideas", "ideas").round(1)
 
 # %% [markdown]
 # The default recipe is the starting one with the teacher in the renderer's training. It uses no soft

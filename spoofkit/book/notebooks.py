@@ -36,9 +36,9 @@ def report(name: str, table: pd.DataFrame, shown: pd.DataFrame) -> None:
     display(shown, metadata={KEY: {"name": name, "table": json.dumps(results.to_json(table))}})
 
 
-def reported(path: Path) -> dict[str, pd.DataFrame]:
+def reported(notebook: nbformat.NotebookNode) -> dict[str, pd.DataFrame]:
     """The tables that an executed chapter stored."""
-    outputs = (o for cell in nbformat.read(path, 4).cells for o in cell.get("outputs", []))
+    outputs = (o for cell in notebook.cells for o in cell.get("outputs", []))
     stored = filter(None, (output.get("metadata", {}).get(KEY) for output in outputs))
     return {entry["name"]: results.from_json(json.loads(entry["table"])) for entry in stored}
 
@@ -47,7 +47,8 @@ def gather(folder: str | Path, name: str) -> pd.DataFrame:
     """The table `name` of every notebook that papermill wrote to `folder`, beside its parameters."""
     parts = []
     for path in sorted(Path(folder).glob("*.ipynb")):
-        run, tables = nbformat.read(path, 4).metadata.get("papermill", {}), reported(path)
+        notebook = nbformat.read(path, 4)
+        run, tables = notebook.metadata.get("papermill", {}), reported(notebook)
         if run.get("exception") or not run.get("end_time"):
             raise SpoofkitError(f"{path} did not run to its end.")
         if name not in tables:

@@ -181,9 +181,10 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
         warn_if_slow(run.real, run.settings, FITS, DETECTORS, say=print)
         done = {c: executed(c, run) for c in chapters() if _takes_parameters(c)}
         if record:
+            reports = (notebooks.reported(nbformat.read(path, 4)) for path in done.values())
             results.record(
                 record / f"{run.real.name}.json",
-                {k: v for path in done.values() for k, v in notebooks.reported(path).items()},
+                {name: table for tables in reports for name, table in tables.items()},
                 data=run.real.name,
                 command=f"make results DATA=<{run.real.name}> PRESET={run.preset}",
                 commit=commit,

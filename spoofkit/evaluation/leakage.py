@@ -74,9 +74,7 @@ class Audit:
             f"scores of {n} or more": self.found.columns[self.found.scores >= n] for n in levels
         }
         best = self.found.scores == self.found.scores.max(1, keepdims=True)
-        turn = np.random.default_rng(0).random(
-            best.shape
-        )  # scores are whole numbers, and often tie
+        turn = np.random.default_rng(0).random(best.shape)  # whole scores often tie
         hits[BEST] = self.found.columns[np.arange(len(best)), (best * turn).argmax(1)]
         subjects, sensors = zip(*((p.subject, p.sensor) for p in self.gallery), strict=True)
         mixed = len(set(sensors[: len(self.real)])) > 1  # else a control may only lack the name

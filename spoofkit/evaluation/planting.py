@@ -11,9 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from spoofkit.data.sets import Print, PrintSet
-from spoofkit.ridges import analysis, maps, nbis
-from spoofkit.ridges.search import SHORTLIST
-from spoofkit.ridges.shortlist import shortlist
+from spoofkit.ridges import analysis, maps, nbis, pixels
+from spoofkit.ridges.search import candidates
 from spoofkit.runtime.devices import in_threads, one_core_each
 from spoofkit.runtime.files import cached
 from spoofkit.runtime.presets import Schedule
@@ -39,7 +38,7 @@ def _copies(item: Print, generator: Generator) -> dict[str, np.ndarray]:
     matrix = fields.upright(mask)
     upright = cv2.warpAffine(image, matrix, (CANVAS, CANVAS), borderValue=glass)
     at = generator.distortion.sources(STRETCH.sample(rng), (CANVAS, CANVAS))
-    moved = cv2.remap(upright, cv2.resize(at, None, None, 2, 2), None, 1, borderValue=glass)  # type: ignore[call-overload]
+    moved = cv2.remap(upright, pixels.enlarge(at), None, cv2.INTER_LINEAR, borderValue=glass)  # type: ignore[call-overload]
 
     placed = analysis.halve(cv2.warpAffine(layers, matrix, (CANVAS, CANVAS))) / np.float32(255)
     ridges, inside = 2 * placed[..., maps.RIDGES] - 1, placed[..., maps.MASK] > 0.5
@@ -99,11 +98,7 @@ def scores(
     leaks: Sequence[Leak], real: PrintSet, gallery: Sequence[nbis.Template], exhaustive: bool
 ) -> np.ndarray:
     """Each leak's best score against its own finger, in a search of a gallery that starts with `real`."""
-    everything = np.tile(np.arange(len(real)), (len(leaks), 1))
-    short = leaks and not exhaustive
-    lists = (
-        shortlist([leak.template for leak in leaks], gallery, SHORTLIST) if short else everything
-    )
+    lists = candidates([leak.template for leak in leaks], gallery, exhaustive)
     pairs = [
         (row, column)
         for row, (leak, columns) in enumerate(zip(leaks, lists, strict=True))

@@ -105,10 +105,8 @@ def templates(prints: PrintSet, quality: bool = False) -> list[Template]:
     """A print at 500 ppi whose template is in the cache is not even read."""
 
     def of(item: Print) -> Template:
-        if item.frame and item.frame.ppi != PPI:
-            return template(
-                item.read(), quality
-            )  # under its resampled pixels, as others ask for it
+        if item.frame and item.frame.ppi != PPI:  # kept under its resampled pixels
+            return template(item.read(), quality)
         return _remembered((item.content, item.frame), item.read, quality)
 
     return list(in_threads(of, prints.prints, "minutiae"))

@@ -46,16 +46,22 @@ def check_size(comparisons: int, exhaustive: bool = False) -> None:
         )
 
 
+def candidates(
+    probes: Sequence[Template], gallery: Sequence[Template], exhaustive: bool
+) -> np.ndarray:
+    """One row for each probe: the gallery numbers that Bozorth3 is to see."""
+    if exhaustive or not probes or len(gallery) <= SHORTLIST:
+        return np.tile(np.arange(len(gallery)), (len(probes), 1))
+    return shortlist(probes, gallery, SHORTLIST)
+
+
 def search(
     probes: Sequence[Template], gallery: Sequence[Template], exhaustive: bool | None = None
 ) -> Search:
     """Bozorth3 on each probe's shortlist. By default a small search compares every pair."""
     if exhaustive is None:
         exhaustive = len(probes) * len(gallery) <= EXHAUSTIVE_UP_TO
-    if exhaustive or len(gallery) <= SHORTLIST:
-        columns = np.tile(np.arange(len(gallery)), (len(probes), 1))
-    else:
-        columns = shortlist(probes, gallery, SHORTLIST)
+    columns = candidates(probes, gallery, exhaustive)
     pairs = ((a, gallery[n]) for a, row in zip(probes, columns, strict=True) for n in row)
     return Search(columns, nbis.scores(pairs, columns.size).reshape(columns.shape))
 
