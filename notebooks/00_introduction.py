@@ -32,7 +32,7 @@ names = [name.removeprefix("simulated-") for name in shipped.materials]
 prints = [shipped.image(FINGER, 0, name) for name in names]
 plots.gallery(
     "One invented finger, live and in six simulated materials, with a detail of each.",
-    {"print": [p[32:-32, 64:-64] for p in prints], "detail": [p[186:326, 196:316] for p in prints]},
+    {"print": prints, "detail": [p[186:326, 196:316] for p in prints]},
     names,
 )
 

@@ -43,7 +43,8 @@ run.notice()
 # ## What is in the set
 #
 # One finger gives several **impressions**, and they resemble each other. So the number of fingers
-# says more about a set's size than the number of images does.
+# says more about a set's size than the number of images does. A spoof whose material the set does not
+# name is `unknown`.
 
 # %%
 counts = pd.DataFrame(run.real.counts())

@@ -37,7 +37,7 @@ show_real = False
 import numpy as np
 import pandas as pd
 
-from spoofkit.book import plots, results
+from spoofkit.book import diagrams, plots, results
 from spoofkit.book.run import Run
 from spoofkit.ridges import patterns
 from spoofkit.runtime.seeds import stream
@@ -58,8 +58,11 @@ run.notice()
 # [open sets](../data_cards/open-sets.md).
 
 # %%
-drawn = shipped.master.output(stream(seed, "fields").standard_normal((5, 256)))
-plots.fields("Five fields from the shipped GAN. Darker shading means wider ridges.", drawn)
+drawn = shipped.master.output(stream(seed, "fields").standard_normal((4, 256)))
+plots.fields(
+    "Four fields from the shipped GAN. Strokes follow the ridges, and shading is darker for wider ones.",
+    drawn,
+)
 
 # %% [markdown]
 # ## Grow the ridges
@@ -105,7 +108,7 @@ plots.losses("Losses of the shipped GAN, recorded in its weights.", shipped.mast
 models = {"shipped": shipped.master} | ({"trained here": trained} if run.may_show else {})
 samples = {k: [m.sample(stream(seed, n))[0].picture for n in range(5)] for k, m in models.items()}
 assert all(p.shape == (256, 256) and set(np.unique(p)) == {0, 255} for p in samples["shipped"])
-plots.gallery("Master prints.", samples)
+plots.gallery("Five master prints from each GAN, from the same vectors z.", samples)
 
 # %% [markdown]
 # ## Pattern classes
@@ -117,8 +120,8 @@ plots.gallery("Master prints.", samples)
 # %%
 asked = [shipped.finger(0, seed, Controls(pattern=name)) for name in patterns.FREQUENCIES]
 assert [finger.pattern for finger in asked] == list(patterns.FREQUENCIES)
-pictures = [finger.master.picture for finger in asked]
-plots.gallery("One master print of each class.", {"": pictures}, list(patterns.FREQUENCIES))
+pictures = {finger.pattern: finger.master.picture for finger in asked}
+diagrams.classes("One master print of each class, with the cores and deltas found in it.", pictures)
 
 # %% [markdown]
 # Does the class survive growth and rendering? This recorded table counts cores and deltas afresh,

@@ -24,7 +24,7 @@
 # wander. So a small learned **binariser** $B$ reads the ridges back, and they must equal the input:
 #
 # $$
-# \mathcal L_i = \tfrac12 \operatorname{mean}\big(I_w - B(G_t(I_w, z_t))\big)^2, \qquad
+# \mathcal L_i = \tfrac12 \operatorname{mean}\,(I_w - B(G_t(I_w, z_t)))^2, \qquad
 # \mathcal L_{G_t} = \mathcal L_\text{adv} + 2\,\mathcal L_{dp} + 10\,\mathcal L_i
 # $$ (eq-renderer)
 #
@@ -53,7 +53,11 @@ from spoofkit.book import plots, results
 from spoofkit.book.run import Run
 from spoofkit.data.images import decode, to_bytes
 from spoofkit.ridges import maps
+from spoofkit.ridges.analysis import double
+from spoofkit.runtime.seeds import stream
+from spoofkit.stages import contact, looks, pores
 from spoofkit.stages.generator import Controls, Generator
+from spoofkit.stages.renderers import condition
 
 shipped = Generator.load()
 run = Run(data, preset, sensor, ppi, seed, show_real)
@@ -74,21 +78,44 @@ kind = f"A {run.side}" if run.may_show else "A synthetic"
 plots.gallery(f"{kind} print and its ridge map.", {"": [example, ridges]}, ["target", "input"])
 
 # %% [markdown]
+# ## What else the renderer is told
+#
+# The `cpu` renderer is small and trains on small patches, so it cannot plan a whole print. Two more
+# inputs do that for it. A **contact map** is the local darkness: where the skin pressed, and how hard.
+# A map of **pores** lets them recur in a finger's impressions. In training both are measured on the
+# real print. New prints get a random contact map for each impression, and random pores for each finger.
+
+# %%
+impression, rng = shipped.impression(shipped.finger(5, seed), 0), stream(seed, "inputs")
+look = shipped.texture.materials["live"].usual
+depth = contact.outline(impression.skin, look, rng)
+touch, spots = contact.sample(depth, look, rng), pores.showing(impression.pores, look[looks.PORES])
+given = condition(impression.ridges, depth, touch, np.ones_like(touch), spots)
+drawn = shipped.texture.draw("all", given, look[looks.STYLE], impression.noise)
+inputs = [given[..., 0] > 0, touch * (depth > 0), spots * (depth > 0)]
+plots.gallery(
+    "Three of the renderer's inputs, and the print that it draws from them.",
+    {"": [to_bytes(double(1 - x.astype(np.float32))) for x in inputs] + [to_bytes(drawn)]},
+    ["ridges", "contact", "pores", "print"],
+)
+
+# %% [markdown]
 # ## Fit the sensor and the materials
 #
 # `run.generator` calls `spoofkit.fit` on the training split. The `cpu` design starts from the
-# shipped renderer, estimates the sensor's background, and trains on small patches. It is also given
-# a **contact map**, the print's local darkness, and a map of its pores. New prints get a random
-# contact map for each impression, and random pores for each finger.
+# shipped renderer, and estimates the sensor's background. It has no input that names the material. A
+# small encoder gives each training print a texture vector, and a material is the distribution of its
+# prints' vectors, contact and pore density.
 #
-# It has no input that names the material. A small encoder gives each training print a texture
-# vector, and a material is the distribution of its prints' vectors, contact and pore density.
+# Below, *ridge* is $\mathcal L_i$, and *generator* is the renderer's total. Its *adversarial* term rises
+# when the discriminator gains on it, so watch the terms that compare it with real prints.
 
 # %%
 generator = run.generator
 for name, history in generator.texture.history.items():
     assert np.isfinite(pd.DataFrame(history)).all(axis=None)
-    plots.losses(f"Losses of this run's training: {name}.", history)
+    network = {"binariser": "binariser", "all": "renderer"}.get(name, f"renderer for {name}")
+    plots.losses(f"Losses of the {network} trained here.", history)
 
 # %%
 last = {k: h[-1] for k, h in generator.texture.history.items() if k != "binariser"}
@@ -119,17 +146,18 @@ plots.gallery(
 
 # %%
 impression = shipped.impression(shipped.finger(2, seed), 0)
-a, b = (
-    shipped.texture_vector(shipped.impression(shipped.finger(n, seed), 0), "live") for n in (3, 4)
-)
+z = shipped.texture_vector(impression, "live")
+z[1:] = 1.5 * np.sign(z[1:])  # far from the usual in all but pressure
 walk = [
-    to_bytes(shipped.draw(impression, "live", a + t * (b - a))[0]) for t in np.linspace(0, 1, 5)
+    to_bytes(shipped.draw(impression, "live", np.r_[0, t * z[1:]])[0])
+    for t in np.linspace(-1, 1, 5)
 ]
 pressed = [shipped.image(2, 0, "live", seed, Controls(pressure=p)) for p in (-2, -1, 0, 1, 2)]
 assert pressed[-1].mean() < pressed[0].mean()
+centre = np.s_[176:336, 186:326]
 plots.gallery(
-    "Top: between two texture vectors. Bottom: pressure from -2 to 2.",
-    {"walk": walk, "pressure": pressed},
+    "The middle of one impression. Top: from a texture vector to its opposite. Bottom: pressure from -2 to 2.",
+    {"walk": [image[centre] for image in walk], "pressure": [image[centre] for image in pressed]},
 )
 
 # %% [markdown]
@@ -163,15 +191,8 @@ results.table("new-material", "wood glue").round(2)
 
 # %%
 casts = {m.removeprefix("simulated-"): shipped.image(5, 0, m, seed) for m in shipped.materials}
-whole, close = (
-    [i[32:-32, 64:-64] for i in casts.values()],
-    [i[186:326, 196:316] for i in casts.values()],
-)
-plots.gallery(
-    "One finger, live and in six simulated materials.",
-    {"print": whole, "detail": close},
-    list(casts),
-)
+rows = {"print": list(casts.values()), "detail": [image[centre] for image in casts.values()]}
+plots.gallery("One finger, live and in six simulated materials.", rows, list(casts))
 
 # %% [markdown]
 # A spoof must still carry its finger. These recorded Bozorth3 scores compare each material with

@@ -93,8 +93,8 @@ plots.scatter_3d(
 # ## Minutiae, area and quality
 #
 # **NFIQ 2** rates from 0 to 100 how well a print is likely to match. This is the paper's Table IV,
-# for live prints. The standard deviations matter as much as the
-# means: a generator that always draws the average print is of little use.
+# for live prints. The standard deviations matter as much as the means: a
+# generator that always draws the average print is of little use.
 
 # %%
 live = {name: prints.where(label="live") for name, prints in sides.items()}
@@ -107,7 +107,8 @@ run.report(
 
 # %%
 chosen = ["minutiae", "area (mm²)", "NFIQ 2"]
-plots.histograms("Live prints.", {m: {k: table[m] for k, table in tables.items()} for m in chosen})
+samples = {m: {side: table[m] for side, table in tables.items()} for m in chosen}
+plots.histograms("How the live prints of each side spread in minutiae, area and quality.", samples)
 
 # %% [markdown]
 # ## Match scores

@@ -19,8 +19,8 @@
 # $$ (eq-fusion)
 #
 # A higher score means spoof. The paper's branches are Inception v3, and the `cpu` preset's have six
-# convolutions each. Those train on patches at minutiae too, but score about 24 on a grid over the
-# finger, since finding minutiae takes longer than the networks do. Every detector below gets the
+# convolutions each. They train on patches at minutiae too, but score about 24 patches on a grid over
+# the finger, since finding minutiae takes longer than the networks do. Every detector below gets the
 # same steps and the same seed.
 
 # %% tags=["parameters", "hide-input"]
@@ -127,7 +127,7 @@ run.report("branches", branches.rename(columns={"score": "fusion"}))
 
 # %% [markdown]
 # With few live images, one of them decides that rate. The **D-EER**, where false detections equal
-# misses, is steadier. *Low* and *high* bound a 95% interval from resampling the test fingers. It
+# misses, is steadier. Brackets hold a 95% interval from resampling the test fingers. It
 # leaves out the luck of the training seed.
 
 # %%

@@ -16,6 +16,7 @@
 
 # %% tags=["hide-input"]
 import pandas as pd
+from IPython.display import Markdown
 
 from spoofkit.book import plots, results
 
@@ -59,13 +60,12 @@ results.table("ideas", "ideas").round(1)
 #
 # - Each arm trains five detectors with the same steps and seeds. They alternate between two fits of
 #   the generator, and a figure is their mean.
-# - These detectors scored patches at minutiae. The default is a grid, chosen on validation fingers,
-#   which [the last chapter's](07_detection.ipynb) recorded run uses.
-# - *Low* and *high* bound a 95% interval from resampling the test fingers, paired for differences.
+# - Brackets hold a 95% interval from resampling the test fingers, paired for differences.
 # - With a share of the real fingers, the generator and its teacher see only that share, and the
 #   renderer's steps shrink with its square root. *Generator saw all* is the paper's easier protocol.
-# - **The test splits were scored only after the recipe was frozen**: `livdet2015` once, for this page,
-#   and `livdet2011` three times, for this page and the recorded run of the other chapters. Before that,
+# - **The test splits were scored only after the recipe was frozen**: `livdet2015` twice, for this page,
+#   and `livdet2011` five times, for this page and the recorded run of the other chapters. Between the
+#   rounds, scoring moved from minutiae to a grid, for speed and by validation figures. Before all that,
 #   trial renderers were compared on `livdet2011`'s, so it had a say in the overall design.
 # - The sets have 200 and 210 live test images, which cannot resolve 0.2% FDR. TDR here means "with
 #   no false detection", and hangs on one score. Judge gains by the D-EER.
@@ -74,25 +74,30 @@ results.table("ideas", "ideas").round(1)
 
 # %%
 mixes = each_set("mixes")
-pd.concat(mixes).round(1)
+results.with_intervals(pd.concat(mixes)).round(1)
 
 # %% [markdown]
 # *Real live + simulated* is the case of a user who has no spoofs: one generator, fitted to the live
 # prints alone, adds its six simulated materials. *As `detector train` chooses* takes, for each seed,
 # the real-only detector unless the other is clearly better on validation fingers. *With the
 # teacher's labels* is the control for the teacher: its soft labels train the patch branch, on real
-# prints alone.
+# prints alone. *Scored at minutiae* is the control for the grid: the same networks, with the paper's
+# choice of patches.
 #
 # ## Differences
 #
 # A verdict needs the whole interval of the change in D-EER on one side of zero.
 
 # %%
+label = "change in D-EER (points): left of zero is better"
+plots.differences("Each comparison, with its 95% interval.", each_set("gains"), "D-EER", label)
+
+# %%
 gains = pd.concat(each_set("gains"))
 gains["verdict"] = "no clear difference"
 gains.loc[gains["D-EER high"] < 0, "verdict"] = "better"
 gains.loc[gains["D-EER low"] > 0, "verdict"] = "worse"
-gains.round(1)
+results.with_intervals(gains)
 
 # %%
 plots.det("DET curves on real test prints. Lower is better.", each_set("DET"))
@@ -117,7 +122,7 @@ pd.concat(each_set("operating points")).round(1)
 # blends of the learned one with simulated silicone, gelatine, latex and clay.
 
 # %%
-results.table("detection", "wood glue").round(1)
+results.with_intervals(results.table("detection", "wood glue"))
 
 # %% [markdown]
 # ## A sensor that it never saw
@@ -126,7 +131,7 @@ results.table("detection", "wood glue").round(1)
 
 # %%
 crossed = {f"trained on {name}": table for name, table in each_set("other sensor").items()}
-pd.concat(crossed).round(1)
+results.with_intervals(pd.concat(crossed))
 
 # %% [markdown]
 # ## Against our own goals
@@ -149,10 +154,21 @@ pd.DataFrame(goals).map({True: "met", False: "missed"}.get)
 
 # %% [markdown]
 # ## What this shows
-#
-# The table of differences says whether synthetic prints helped *these* small detectors, from a generator
-# fitted to a few hundred images. It cannot say what the paper's networks would do with a hundred times
-# the data. And with about 200 live test images, a gain of a point in D-EER would be too small to see.
+
+# %% tags=["remove-input"]
+added = gains.xs("real + synthetic, against real only", level=1)["verdict"]
+lines = [
+    f"- On `{name}`, adding synthetic prints gives a D-EER of {eer['real + synthetic']:.1f}% against "
+    f"{eer['real only']:.1f}%: **{added[name]}**. Alone they give {eer['synthetic only']:.1f}%, and "
+    f"simulated spoofs in place of real ones give {eer['real live + simulated']:.1f}%."
+    for name, eer in ((name, table["D-EER"]) for name, table in mixes.items())
+]
+Markdown("\n".join(lines))
+
+# %% [markdown]
+# That is a finding about *these* small detectors, and a generator fitted to a few hundred images. It
+# cannot say what the paper's networks would do with a hundred times the data.
+# And with about 200 live test images, a gain of a point in D-EER would be too small to see.
 #
 # ## Things to try
 #

@@ -52,8 +52,8 @@ designs.round(1)
 # The paper fine-tunes one renderer for each material, and reports that this looked better than one
 # conditional renderer when a material has only about 50 images. We compare the two, and the identity
 # loss of [](#eq-renderer), on the `cpu` networks with equal total steps and no teacher.
-# The data is the LivDet 2011
-# subset's training split with its spoofs cut to 50, plus 23 wood-glue images as a second material.
+# The data is the LivDet 2011 subset's training split with its spoofs cut to 50, plus 23 wood-glue
+# images as a second material.
 #
 # Each generator is judged by a detector trained on its output alone and scored on real validation
 # fingers, with a 95% interval over those fingers, and by how well its fingers match themselves.

@@ -49,6 +49,7 @@ def test_the_site_is_whole_and_private(site):
     assert set(runner.chapters()) == set((SOURCE / "notebooks").glob("*.py"))
     pages = {path.name: path.read_text() for path in site.glob("*.html")}
     assert "<math" in pages["master-prints.html"] and "scatter3d" in pages["quality.html"]
+    assert "(2.1)</div>" in pages["master-prints.html"] and "(2.1)</a>" in pages["texture.html"]
     assert all("stand-in" in pages[f"{name}.html"] for name in ("data", "texture", "detection"))
     for name, text in pages.items():
         for target, anchor in re.findall(r'(?:href|src)="(?!https:|data:)([^"#]*)#?([^"]*)"', text):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -25,12 +26,43 @@ TAGS = {
 }
 
 
+def mathml(html: str) -> str:
+    """KaTeX's MathML, which browsers draw without a style sheet or fonts.
+
+    Chromium knows no `mathvariant`, and leaves no space after a function's name.
+    """
+
+    def letter(found: re.Match[str]) -> str:
+        name = f"{found[1].upper()} CAPITAL {found[2]}"
+        try:
+            return "<mi>" + unicodedata.lookup(f"MATHEMATICAL {name}")
+        except KeyError:  # a few, such as ℒ, were in Unicode before the others
+            return "<mi>" + unicodedata.lookup(name)
+
+    math = html[html.index("<math") : html.index("</math>") + 7]
+    math = re.sub('<mi mathvariant="(script|double-struck)">([A-Z])', letter, math)
+    return math.replace("<mo>\u2061", '<mo rspace="0.17em">\u2061')
+
+
+def table(html: str) -> str:
+    """A table from pandas, with dashes for gaps, and no decimals where a row or column is counts."""
+    html = re.sub("`([^`<]+)`", r"<code>\1</code>", html.replace("<td>NaN</td>", "<td>–</td>"))
+    rows = [re.findall("<td>(.*?)</td>", row) for row in html.split("<tr")]
+    whole = [[bool(re.fullmatch(r"-?\d+(\.0+)?|–", cell)) for cell in row] for row in rows if row]
+    columns = [all(column) for column in zip(*whole, strict=True)]
+    counts = iter([column or all(row) for row in whole for column in columns])
+    return re.sub(
+        "<td>(.*?)</td>", lambda m: re.sub(r"\.0+", "", m[0]) if next(counts) else m[0], html
+    )
+
+
 class Page:
     """Renders one page, and collects its outline and the files that it needs."""
 
-    def __init__(self, public: Path, chapter: int | None) -> None:
+    def __init__(self, public: Path, slug: str, prefixes: dict[str, str]) -> None:
+        """`prefixes` has each page's start of its figure and equation numbers, such as "2."."""
         self.public, self.figures, self.plotly = public, 0, False
-        self.prefix = f"{chapter}." if chapter else ""
+        self.prefix, self.prefixes = prefixes[slug], prefixes
         self.outline: list[tuple[str, str]] = []
         self.files: set[str] = set()
 
@@ -86,24 +118,27 @@ class Page:
         return f'<details class="cell"{state} data-pagefind-ignore><summary>code</summary>{code}</details>'
 
     def _inline_math(self, node: Node) -> str:
-        """KaTeX's MathML, which browsers draw without a style sheet or fonts."""
-        return node["html"][node["html"].index("<math") : node["html"].index("</math>") + 7]
+        return mathml(node["html"])
 
     def _math(self, node: Node) -> str:
         formula = f'<div class="wide">{self._inline_math(node)}</div>'
-        return f'<div class="equation" id="{escape(node["html_id"])}">{formula}({node["enumerator"]})</div>'
+        number = f"({self.prefix}{node['enumerator']})"
+        return f'<div class="equation" id="{escape(node["html_id"])}">{formula}{number}</div>'
 
     def _link(self, node: Node) -> str:
         url = node.get("url", "")
         if node.get("static"):
             return f'<a href="{self.asset(url)}">{self.inner(node)}</a>'
+        text = self.inner(node)
+        if node.get("kind") == "equation" and text == f"({node['enumerator']})":
+            text = f"({self.prefixes.get(url[1:], self.prefix)}{node['enumerator']})"
         if url.startswith("/"):
             url = (url[1:] or "index") + ".html"
         elif url and not url.startswith("https://"):
             raise ValueError(f"The link to {url!r} leads nowhere.")
         if node["type"] == "crossReference" and node.get("html_id"):
             url += "#" + node["html_id"]
-        return f'<a href="{escape(url)}">{self.inner(node)}</a>'
+        return f'<a href="{escape(url)}">{text}</a>'
 
     _cross_reference = _link
 
@@ -142,9 +177,7 @@ class Page:
                 shown = f'<a href="{url}"><img src="{url}" alt="{caption}"></a>'
             return f"<figure>{shown}<figcaption>{label} {caption}</figcaption></figure>"
         if "text/html" in data:
-            table = content("text/html").replace("<td>NaN</td>", "<td>–</td>")
-            table = re.sub(r"(?<=\d)\.0+</td>", "</td>", table)  # counts that pandas made floats
-            return f'<div class="wide">{table}</div>'
+            return f'<div class="wide">{table(content("text/html"))}</div>'
         if "text/markdown" in data:
             return MarkdownIt("js-default").render(content("text/markdown"))
         return f"<pre>{escape(content('text/plain'))}</pre>"

@@ -42,11 +42,12 @@ def main(out: Path) -> None:
     pages = [entry for entry in contents if "slug" in entry]
     sections = [n for n, entry in enumerate(contents) if "slug" not in entry] + [len(contents)] * 2
     for number, entry in enumerate(contents[sections[0] + 1 : sections[1]], 1):  # the chapters
-        entry |= {"number": number, "title": f"{number}. {entry['title']}"}
+        entry |= {"prefix": f"{number}.", "title": f"{number}. {entry['title']}"}
+    prefixes = {entry["slug"]: entry.get("prefix", "") for entry in pages}
     template = Template((THEME / "page.html").read_text("utf-8"), autoescape=True)
     for before, entry, after in zip([None, *pages], pages, [*pages[1:], None], strict=False):
         content = json.loads((site / "content" / f"{entry['slug']}.json").read_text("utf-8"))
-        page, cited = Page(site / "public", entry.get("number")), content["references"]["cite"]
+        page, cited = Page(site / "public", entry["slug"], prefixes), content["references"]["cite"]
         body = page.html(content["mdast"])
         notebooks = [e for e in content["frontmatter"]["exports"] if e["format"] == "ipynb"]
         html = template.render(

@@ -1,13 +1,14 @@
-"""Figures that draw on top of prints: the pipeline, minutiae and matches."""
+"""Figures that draw on top of prints: the pipeline, minutiae, pattern classes and matches."""
 
 from collections.abc import Mapping, Sequence
 
+import cv2
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import ConnectionPatch
 
 from spoofkit.book.plots import COLOURS, panels, show
-from spoofkit.ridges import nbis
+from spoofkit.ridges import analysis, nbis, patterns
 from spoofkit.ridges.correspondence import pair_up
 
 
@@ -36,6 +37,22 @@ def minutiae(caption: str, images: Mapping[str, np.ndarray]) -> None:
         axis.set(title=title, xticks=[], yticks=[], frame_on=False)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     show(figure, caption)
+
+
+def classes(caption: str, masters: Mapping[str, np.ndarray]) -> None:
+    """Pictures of master prints, with the cores and deltas that their pixels show."""
+    figure, axes = panels(len(masters), 3.1)
+    for axis, (title, picture) in zip(axes, masters.items(), strict=True):
+        flow = analysis.flow(analysis.double(picture))
+        doubled = cv2.resize(flow.doubled, (32, 32), interpolation=cv2.INTER_AREA)
+        found = patterns.singularities(doubled, analysis.depth(flow.mask)[8::16, 8::16] > 24)
+        axis.imshow(picture, cmap="gray", vmin=-140, vmax=255, extent=(-0.5, 31.5, 31.5, -0.5))
+        for kind, (name, marker) in enumerate((("core", "o"), ("delta", "^"))):
+            style: dict = {"mfc": "none", "mec": COLOURS[1 - kind], "mew": 2.5, "ms": 13}
+            axis.plot(found[kind].real, found[kind].imag, marker, label=name, **style)
+        axis.set(title=title, xlim=(5, 26), xticks=[], yticks=[], frame_on=False)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    show(figure, caption, dpi=190)
 
 
 def matches(

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 
+import cv2
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
@@ -43,16 +44,27 @@ def panels(count: int, height: float = 2.8) -> tuple[Figure, list[Axes]]:
     return figure, list(figure.subplots(1, count, squeeze=False)[0])
 
 
+def _trimmed(rows: Sequence[Sequence[np.ndarray]]) -> list[list[np.ndarray]]:
+    """Less the white margins that all the images of one size share, so their scale stays equal."""
+
+    def cut(image: np.ndarray) -> np.ndarray:
+        darkest = np.min([x for row in rows for x in row if x.shape == image.shape], 0)
+        left, top, width, height = cv2.boundingRect((darkest < 250).astype(np.uint8))
+        return image[top : top + height, left : left + width] if width else image
+
+    return [[cut(image) for image in row] for row in rows]
+
+
 def gallery(
     caption: str, rows: Mapping[str, Sequence[np.ndarray]], titles: Sequence[str] = ()
 ) -> None:
     """Rows of 8-bit images, each row under its name."""
-    columns, (height, width) = max(map(len, rows.values())), next(iter(rows.values()))[0].shape
-    side = min(9 / columns, 3.5)
-    figure = Figure(
-        figsize=(side * columns, len(rows) * side * height / width + 0.3), layout="constrained"
-    )
-    grid = figure.subplots(len(rows), columns, squeeze=False)
+    rows = dict(zip(rows, _trimmed(list(rows.values())), strict=True))
+    columns = max(map(len, rows.values()))
+    side = min(9 / columns, 3)
+    heights = [side * row[0].shape[0] / row[0].shape[1] for row in rows.values()]
+    figure = Figure(figsize=(side * columns, 0.97 * sum(heights) + 0.4), layout="constrained")
+    grid = figure.subplots(len(rows), columns, squeeze=False, height_ratios=heights)
     for axes, (name, images) in zip(grid, rows.items(), strict=True):
         for axis in axes:
             axis.set(xticks=[], yticks=[], frame_on=False)
@@ -70,7 +82,7 @@ def losses(caption: str, history: History) -> None:
 
 def fields(caption: str, drawn: Sequence[np.ndarray]) -> None:
     """Ridge directions inside the outline, over shading that is darker for wider ridges."""
-    figure, axes = panels(len(drawn), 2.2)
+    figure, axes = panels(len(drawn), 3.2)
     for axis, field in zip(axes, drawn, strict=True):
         outside = field[..., 3] <= 0
         angle = np.ma.masked_where(outside, angle_of(field))
@@ -82,10 +94,12 @@ def fields(caption: str, drawn: Sequence[np.ndarray]) -> None:
             headaxislength=0,
             headwidth=1,
             pivot="mid",
-            scale=34,
+            scale=26,
+            width=0.006,
         )
+        axis.set_xlim(4.5, 26.5)
         axis.set_axis_off()
-    show(figure, caption)
+    show(figure, caption, dpi=170)
 
 
 def modes(caption: str, displacements: Mapping[str, np.ndarray], gain: float = 4) -> None:
@@ -142,6 +156,21 @@ def det(caption: str, tables: Mapping[str, pd.DataFrame]) -> None:
         axis.set_yticks(ndtri(ticks / 100), [f"{tick:g}" for tick in ticks])
         axis.set(title=title, xlabel="BPCER: live rejected (%)", ylabel="APCER: spoofs missed (%)")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    show(figure, caption)
+
+
+def differences(caption: str, tables: Mapping[str, pd.DataFrame], column: str, x: str) -> None:
+    """One panel for each table: each row's `column` with its interval, beside a line at zero."""
+    sizes = [len(table) for table in tables.values()]
+    figure = Figure(figsize=(9, 0.8 + 0.3 * (sum(sizes) + len(sizes))), layout="constrained")
+    axes = figure.subplots(len(sizes), sharex=True, squeeze=False, height_ratios=sizes)[:, 0]
+    for axis, (title, table) in zip(axes, tables.items(), strict=True):
+        names = table.index.str.replace("`", "")
+        axis.hlines(names, table[f"{column} low"], table[f"{column} high"], lw=2)
+        axis.plot(table[column], names, "o")
+        axis.axvline(0, color="black", ls=":")
+        axis.set(title=title, ylim=(len(table) - 0.5, -0.5))
+    axes[-1].set_xlabel(x)
     show(figure, caption)
 
 

@@ -187,7 +187,7 @@ class Run:
         tables = {f"this run: {self.side}": table}
         if results.has(RECORDED, name):
             tables[RECORDED_TITLE] = results.table(RECORDED, name)
-        notebooks.report(name, table, pd.concat(tables).round(2))
+        notebooks.report(name, table, results.with_intervals(pd.concat(tables)).round(2))
 
 
 def _simulated_spoofs(live: PrintSet) -> PrintSet:

@@ -24,8 +24,10 @@ def loss_figure(history: History, title: str, samples: np.ndarray | None = None)
     from matplotlib.figure import Figure
 
     names = [name for name in history[0] if name != "step"]
-    rows = [names] if samples is None else [names, ["samples"] * len(names)]
-    figure = Figure(figsize=(min(9, 3.5 * len(names)), 2.3 * len(rows)), layout="constrained")
+    columns = min(len(names), 4)
+    rows = [[*names, *"..."][n : n + columns] for n in range(0, len(names), columns)]  # . is blank
+    rows += [["samples"] * columns] * (samples is not None)
+    figure = Figure(figsize=(min(9, 3.5 * columns), 2.1 * len(rows)), layout="constrained")
     panels = figure.subplot_mosaic(rows)  # type: ignore[arg-type]
     for name in names:
         panels[name].plot([row["step"] for row in history], [row[name] for row in history])
