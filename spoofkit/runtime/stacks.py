@@ -7,7 +7,7 @@ member on the CPU's cores.
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property, wraps
+from functools import cache, cached_property, partial, wraps
 from itertools import chain, repeat
 from typing import Any, ParamSpec, TypeVar
 
@@ -119,16 +119,16 @@ def each(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Given stacks, `function` runs for each member. A tuple of results becomes a tuple of stacks."""
 
     @wraps(function)
-    def call(*values: Any) -> Any:
+    def call(*values: Any, **shared: Any) -> Any:
         if not any(isinstance(value, Stack) for value in values):
-            return function(*values)  # type: ignore[call-arg]
+            return function(*values, **shared)
         columns = (value.members if isinstance(value, Stack) else repeat(value) for value in values)
-        results = list(_cores().map(function, *columns))
+        results = list(_cores().map(partial(function, **shared), *columns))
         if isinstance(results[0], tuple):
             return tuple(Stack(list(column)) for column in zip(*results, strict=True))  # type: ignore[call-overload]
         return Stack(results)
 
-    return call  # type: ignore[return-value]
+    return call
 
 
 def together(work: Work[Result], numbers: Sequence[int]) -> list[Sequence[Result]]:
