@@ -129,7 +129,9 @@ if pairs := [(probes[a].read(), found.gallery[b].read(), score) for a, b, score 
 # training finger's **ridge flow** by heart. So we also find each field's nearest real field, where a
 # likeness of 1 means equal directions everywhere. The controls are the same: unseen fingers, and
 # planted copies. The GAN that [we trained on a few fingers](02_master_prints.ipynb) is a likely suspect.
-# We take one live print of each finger, since two of them have much the same flow.
+# We take one live print of each finger, since two of them have much the same flow. A GAN whose fields
+# all look alike has one nearest print for all of them. Chance then spans the whole range, and the count
+# says nothing.
 
 # %%
 sides = (side.where(label="live").each_finger().sample(5 * effort) for side in (seen, unseen))
