@@ -34,7 +34,8 @@ results.table("full-size", "steps").round(1)
 #
 # We trained a narrow BigGAN and a narrow paper-style renderer on the open sets, and swapped each
 # into the shipped generator. Their training is a tiny fraction of the paper's, so the comparison
-# says what two cores buy with each design. It does not say which design is better at full size.
+# says what two cores buy with each design, which need not even be a finger. It does not say which
+# design is better at full size.
 
 # %%
 results.table("narrow", "training").round(1)
@@ -43,7 +44,7 @@ results.table("narrow", "training").round(1)
 designs = results.table("narrow", "measures")
 sheet, names = decode(results.FOLDER / "narrow.png")[0], list(designs.columns[1:])
 prints = [sheet[:, 512 * n : 512 * (n + 1)] for n in range(len(names))]
-plots.gallery("An invented finger from each pair of stages.", {"": prints}, names)
+plots.gallery("What each pair of stages draws after that training.", {"": prints}, names)
 designs.round(1)
 
 # %% [markdown]
@@ -73,7 +74,7 @@ results.table("shipped", "embedding").round(2)
 # %% [markdown]
 # ## What this shows
 #
-# The paper's designs run here, learn and resume, and the tables give what they cost. Nothing on this
+# The paper's designs run here and resume, and the tables give what they cost. Nothing on this
 # page shows what they draw after a full training, so it is no evidence against them.
 #
 # ## Things to try
