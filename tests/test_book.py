@@ -138,6 +138,24 @@ def test_recording_replaces_results_and_nothing_else(small_folder, tmp_path):
     results.check_replaceable(results.FOLDER / "livdet2011.json")
 
 
+def test_a_notebook_edit_syncs_to_its_text_and_changes_nothing_else(tmp_path):
+    def sync():
+        command = [sys.executable, "-m", "jupytext", "--sync", *tmp_path.glob("notebooks/*.py")]
+        subprocess.run(command, check=True, capture_output=True)
+
+    folder = tmp_path / "notebooks"
+    shutil.copytree(SOURCE / "notebooks", folder, ignore=shutil.ignore_patterns("*.ipynb"))
+    sync()
+    for path in folder.glob("*.ipynb"):
+        notebook = nbformat.read(path, 4)
+        notebook.cells[-1].source += "\nedited"
+        nbformat.write(notebook, path)
+    sync()
+    for chapter in runner.chapters():
+        *kept, added = (folder / chapter.name).read_text().splitlines()
+        assert kept == chapter.read_text().splitlines() and added.endswith("edited")
+
+
 def test_make_refuses_a_mistyped_setting():
     done = subprocess.run(
         ["make", "-n", "book", "DAT=x"], cwd=SOURCE, capture_output=True, text=True
