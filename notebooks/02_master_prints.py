@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -102,7 +102,8 @@ plots.losses("Losses of the shipped GAN, recorded in its weights.", shipped.mast
 
 # %% [markdown]
 # A GAN trained on a few dozen fingers may learn them by heart, so its samples are shown only where
-# the training prints could be.
+# the training prints could be. It may also draw nearly the same flow for every $z$, which is called
+# **mode collapse**.
 
 # %%
 models = {"shipped": shipped.master} | ({"trained here": trained} if run.may_show else {})

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -84,7 +84,7 @@ plots.tail("How often two different fingers reach a score.", found.strangers, fo
 #
 # Without leakage, a synthetic finger has no reason to prefer the seen prints. Each row counts hits on
 # both kinds. *Chance* shares them out by the number of prints, and its 95% interval comes from calling
-# other subjects unseen at random. The last row needs no threshold, so it can show a faint preference.
+# other subjects unseen at random. *Best match* needs no threshold, so it can show a faint preference.
 
 # %%
 run.report("control", found.control)
@@ -112,8 +112,9 @@ run.report("overfitted", pd.DataFrame(counts, ["overfitted generator"]))
 # %% [markdown]
 # ## The closest pairs
 #
-# Like the paper's Figure 7, these are the highest scores of the search, with rings on the minutiae
-# that line up. Among so many pairs, some always do. Unless real prints may be shown, a synthetic print
+# Like the paper's Figure 7, these are the highest scores of the search, seen or unseen, with rings on
+# the minutiae that line up.
+# Among so many pairs, some always do. Unless real prints may be shown, a synthetic print
 # that reaches 40 is left out too, since it may be somebody's finger.
 
 # %%

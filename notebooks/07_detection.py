@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -35,8 +35,8 @@ show_real = False
 import numpy as np
 import pandas as pd
 
-from spoofkit.book import plots
-from spoofkit.book.run import Run
+from spoofkit.book import plots, results
+from spoofkit.book.run import RECORDED, RECORDED_TITLE, Run
 from spoofkit.data.images import to_bytes
 from spoofkit.evaluation import metrics, reports
 from spoofkit.ridges.branches import grain
@@ -141,7 +141,9 @@ run.report("mixes", pd.DataFrame({name: reports.headline(fused[name], test) for 
 
 # %%
 det = pd.DataFrame({name: reports.det(fused[name], test) for name in mixes})
-plots.det("DET curves of the four mixes. Lower is better.", {f"this run: {run.side}": det})
+here, recorded = f"this run: {run.side}", results.table("detection", f"{RECORDED} DET")
+curves = {here: det, f"{RECORDED_TITLE}, five seeds": recorded}
+plots.det("DET curves of the four mixes. Lower is better.", curves)
 points = {n: reports.operating_points(fused[n], test, [detectors[n].threshold]) for n in mixes}
 pd.DataFrame(points).T.round(1)
 
@@ -174,11 +176,8 @@ for percent in (10, 25, 100):
         k: tdr(run.detector(*arm).scores(test)["score"]) for k, arm in arms.items()
     }
 labels = "real fingers (%)", "TDR at 0.2% FDR (%)"
-plots.curves(
-    "Detection against the share of real data.",
-    {f"this run: {run.side}": pd.DataFrame(curve).T},
-    *labels,
-)
+curves = {here: pd.DataFrame(curve).T, RECORDED_TITLE: results.table(RECORDED, "shares")}
+plots.curves("Detection against the share of real data.", curves, *labels)
 run.report("shares", pd.DataFrame(curve).T)
 
 # %% [markdown]
