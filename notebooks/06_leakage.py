@@ -181,8 +181,8 @@ results.table("leakage", "scale").round().astype(int)
 # %% [markdown]
 # A shortlist could drop the very pair that matters. So we planted leaks among real prints in that
 # gallery, and counted those found with and without it. The shortlist is not trained, and its few
-# constants were set on other fingers than these. These leaks were counted twice, and the constants
-# changed in between.
+# constants were set on other fingers than these. They were changed once after these leaks had first
+# been counted.
 
 # %%
 results.table("leakage", "kept").astype(int)

@@ -140,6 +140,9 @@ def curves(caption: str, tables: Mapping[str, pd.DataFrame], x: str, y: str) -> 
         for marker, name in zip(MARKERS, table, strict=False):
             axis.plot(table.index.astype(float), table[name], marker=marker, label=name)
         axis.set(title=title, xlabel=x, ylabel=y)
+    for axis in axes[1:]:
+        axis.sharey(axes[0])
+    axes[0].autoscale()
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     show(figure, caption)
 
