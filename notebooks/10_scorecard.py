@@ -34,7 +34,7 @@ def claim(text, paper, ours, holds, exceeds=False):
 
 
 def told(value, low, high, unit="%"):
-    return f"{value:.1f}{unit} ({low:.1f} to {high:.1f})"
+    return results.interval(value, low, high, unit)
 
 
 def both(name, unit="%"):

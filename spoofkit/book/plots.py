@@ -47,12 +47,13 @@ def panels(count: int, height: float = 2.8) -> tuple[Figure, list[Axes]]:
 def _trimmed(rows: Sequence[Sequence[np.ndarray]]) -> list[list[np.ndarray]]:
     """Less the white margins that all the images of one size share, so their scale stays equal."""
 
-    def cut(image: np.ndarray) -> np.ndarray:
-        darkest = np.min([x for row in rows for x in row if x.shape == image.shape], 0)
+    def box(shape: tuple[int, ...]) -> tuple[slice, slice]:
+        darkest = np.min([x for row in rows for x in row if x.shape == shape], 0)
         left, top, width, height = cv2.boundingRect((darkest < 250).astype(np.uint8))
-        return image[top : top + height, left : left + width] if width else image
+        return np.s_[top : top + height, left : left + width] if width else np.s_[:, :]
 
-    return [[cut(image) for image in row] for row in rows]
+    boxes = {shape: box(shape) for shape in {image.shape for row in rows for image in row}}
+    return [[image[boxes[image.shape]] for image in row] for row in rows]
 
 
 def gallery(

@@ -63,11 +63,15 @@ def table(name: str, table: str) -> pd.DataFrame:
     return from_json(_read(name)["tables"][table])
 
 
+def interval(value: float, low: float, high: float, unit: str = "") -> str:
+    return f"{value:.1f}{unit} ({low:.1f} to {high:.1f})"
+
+
 def with_intervals(rows: pd.DataFrame) -> pd.DataFrame:
     """For display: the columns `x`, `x low` and `x high` as one, such as "4.0 (2.5 to 6.1)"."""
     for name in [name for name in rows if f"{name} low" in rows]:
         parts = [name, f"{name} low", f"{name} high"]
-        texts = ["{:.1f} ({:.1f} to {:.1f})".format(*row) for row in rows[parts].to_numpy()]
+        texts = [interval(*row) for row in rows[parts].to_numpy()]
         rows = rows.drop(columns=parts[1:]).assign(**{name: texts})
     return rows
 
