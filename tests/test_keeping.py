@@ -122,7 +122,7 @@ def test_a_stream_and_a_folder_give_the_same_examples(small_folder):
 
 
 def test_a_detector_of_format_1_still_scores_at_minutiae(small, tmp_path):
-    old = spoofkit.Detector.load(Path(__file__).parent / "stored")
+    old = spoofkit.Detector.load(Path(__file__).parent / "stored/411ccd1")
     assert (old.placing, old.threshold) == ("minutiae", 0.4) and old.history["patch"]
     minutiae = nbis.extract(small[0].read()).minutiae[:, :2].tolist()
     assert all(point in minutiae for point in old.points(small[0].read()).tolist())
