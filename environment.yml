@@ -10,6 +10,7 @@ dependencies:
   - pytorch-lightning=2.6
   - tensorboard=2.20
   - numpy=2.4
+  - numba=0.68
   - scipy=1.17
   - pandas=3.0
   - pillow=12

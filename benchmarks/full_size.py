@@ -10,8 +10,8 @@ import typer
 
 from spoofkit.book import results
 from spoofkit.data.reading import load
-from spoofkit.evaluation.estimate import jobs
-from spoofkit.runtime.files import cache_root
+from spoofkit.evaluation.duration import jobs
+from spoofkit.runtime.cache import cache_root
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.training import Trainer, train
 

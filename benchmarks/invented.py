@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 
 from spoofkit.ridges import nbis
+from spoofkit.runtime.cache import cache_root
 from spoofkit.runtime.devices import in_threads, one_core_each
-from spoofkit.runtime.files import cache_root, whole
+from spoofkit.runtime.files import whole
 from spoofkit.runtime.seeds import derive, digest
-from spoofkit.stages.generator import Generator
-from spoofkit.stages.writing import model_digest
+from spoofkit.synthesis.generator import Generator
+from spoofkit.synthesis.writing import model_digest
 
 BUNDLE = 100  # fingers in a file
 

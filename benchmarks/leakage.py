@@ -13,11 +13,11 @@ from spoofkit.book import results
 from spoofkit.data.open_sets import load_open
 from spoofkit.data.reading import load
 from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation import planting
+from spoofkit.leakage import planting
+from spoofkit.leakage.search import Strangers, search
+from spoofkit.leakage.shortlist import shortlist
 from spoofkit.ridges import nbis
 from spoofkit.ridges.nbis import Template
-from spoofkit.ridges.search import Strangers, search
-from spoofkit.ridges.shortlist import shortlist
 
 PROBES, GALLERY, FINGERS, NEIGHBOURS = 1500, 38_164, 10_000, 5
 MATERIALS = ["live", "silicone", "gelatine", "latex"]

@@ -11,14 +11,14 @@ from spoofkit.book import results
 from spoofkit.data import images
 from spoofkit.data.open_sets import OPTICAL, load_open
 from spoofkit.evaluation import quality
-from spoofkit.evaluation.estimate import jobs
-from spoofkit.runtime.files import cached
+from spoofkit.evaluation.duration import jobs
+from spoofkit.master.designs import train_master
+from spoofkit.runtime.cache import cached
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.training import seconds_per_step
-from spoofkit.stages.generator import Generator
-from spoofkit.stages.master import train_master
-from spoofkit.stages.texture_training import fit_texture
-from spoofkit.stages.writing import generated
+from spoofkit.synthesis.generator import Generator
+from spoofkit.synthesis.writing import generated
+from spoofkit.texture.training import fit_texture
 
 MASTER = replace(PRESETS["paper"].master, width=8, steps=1500, batch=4)
 TEXTURE = replace(PRESETS["paper"].texture, width=8, steps=500, batch=2, chain=False)
@@ -39,7 +39,7 @@ def main(open_sets: Path) -> None:
     sets, pictures = {"real": everything.where(sensor=OPTICAL[0]).each_finger(2)}, []
     for first, master in (("flow GAN", shipped.master), ("BigGAN", biggan)):
         for second, texture in (("patch renderer", shipped.texture), ("paper renderer", paper)):
-            folder = cached("stages", "models", "narrow", first, second)
+            folder = cached("spoofkit", "models", "narrow", first, second)
             for stage in (master, shipped.distortion, texture):
                 stage.save(folder)
             sets[f"{first} + {second}"] = made = generated(folder, "narrow", 50, 2, ["live"])

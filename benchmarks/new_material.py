@@ -12,12 +12,13 @@ from spoofkit.book.run import Run
 from spoofkit.data import images
 from spoofkit.data.reading import load
 from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation import metrics, quality
-from spoofkit.evaluation.detector import train_detector
+from spoofkit.detector import metrics
+from spoofkit.detector.model import train_detector
+from spoofkit.evaluation import quality
 from spoofkit.ridges import nbis
-from spoofkit.runtime.files import cached
-from spoofkit.stages.fitting import fit
-from spoofkit.stages.writing import generated, model_digest
+from spoofkit.runtime.cache import cached
+from spoofkit.synthesis.fitting import fit
+from spoofkit.synthesis.writing import generated, model_digest
 
 
 def main(livdet2011: Path, woodglue: Path) -> None:
@@ -26,7 +27,7 @@ def main(livdet2011: Path, woodglue: Path) -> None:
         Run(str(livdet2011)),
         load(woodglue).with_validation_split(),
     )
-    folder = cached("stages", "models", glue.digest, model_digest(run.model))
+    folder = cached("spoofkit", "models", glue.digest, model_digest(run.model))
     made = generated(fit(glue, folder, model=run.model), "new material", 60, 2)
     (new,), old = glue.materials, run.train.materials[1]
     # A detector learns the two generated materials apart, and is then shown real ones.

@@ -11,15 +11,15 @@ from scipy.spatial.distance import cdist
 
 from spoofkit.data.images import window
 from spoofkit.data.sets import Print, PrintSet
-from spoofkit.evaluation import metrics
-from spoofkit.evaluation.detector import train_detector
+from spoofkit.detector import metrics
+from spoofkit.detector.model import train_detector
+from spoofkit.impression import pores
+from spoofkit.impression.placing import Impression
+from spoofkit.nets.layers import to_tensor
 from spoofkit.ridges import analysis
-from spoofkit.ridges.layers import to_tensor
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages import pores
-from spoofkit.stages.generator import Generator
-from spoofkit.stages.impression import Impression
+from spoofkit.synthesis.generator import Generator
 
 FEATURES = "resnet18.a1_in1k"  # timm's ImageNet weights, from the Hugging Face Hub
 NEIGHBOURS, SAMPLE = 3, 150

@@ -14,14 +14,16 @@ from spoofkit.data import images
 from spoofkit.data.open_sets import OPTICAL, load_open
 from spoofkit.data.reading import load
 from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation import metrics, quality
-from spoofkit.ridges import analysis, nbis, patterns
-from spoofkit.ridges.embedding import Embedding
-from spoofkit.ridges.gabor import blur
-from spoofkit.stages.distortion import Pose, Variation, correspondences, simulated_distances
-from spoofkit.stages.generator import Controls, Generator
-from spoofkit.stages.truth import truth
-from spoofkit.stages.writing import generated
+from spoofkit.detector import metrics
+from spoofkit.evaluation import quality
+from spoofkit.impression.distortion import Pose, Variation, correspondences, simulated_distances
+from spoofkit.impression.truth import truth
+from spoofkit.master import patterns
+from spoofkit.ridges import analysis, nbis
+from spoofkit.ridges.filters import blur
+from spoofkit.synthesis.generator import Controls, Generator
+from spoofkit.synthesis.writing import generated
+from spoofkit.texture.embedding import Embedding
 
 
 def moments(real: PrintSet, made: PrintSet, samples: PrintSet) -> dict[str, pd.DataFrame]:

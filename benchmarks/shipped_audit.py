@@ -12,14 +12,14 @@ import typer
 
 from spoofkit.book import SOURCE, results
 from spoofkit.data.open_sets import OPTICAL, load_open
-from spoofkit.evaluation import memory
-from spoofkit.evaluation.leakage import audit
+from spoofkit.leakage import copies
+from spoofkit.leakage.audit import audit
+from spoofkit.master import fields
+from spoofkit.master.model import LATENT
 from spoofkit.runtime.files import write_text
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages import fields
-from spoofkit.stages.flow_gan import LATENT
-from spoofkit.stages.generator import Generator
-from spoofkit.stages.writing import generated
+from spoofkit.synthesis.generator import Generator
+from spoofkit.synthesis.writing import generated
 
 FINGERS, PATCHES = 500, 64
 CARD, COMMAND = SOURCE / "data_cards/shipped-models.md", "python benchmarks/shipped_audit.py"
@@ -63,21 +63,21 @@ def main(open_sets: Path) -> None:
     found = audit(made, train, control=reserved, planted=50)
 
     (seen, known), (unseen, other) = (
-        memory.measured_fields(side.each_finger(4)) for side in (train, reserved)
+        copies.measured_fields(side.each_finger(4)) for side in (train, reserved)
     )
     rng = stream("audit")
     probes = {
         "the GAN's fields": Generator.load().master.output(rng.standard_normal((FINGERS, LATENT))),
         "planted: training fields": np.array([fields.jitter(field, rng) for field in known[:100]]),
     }
-    likeness = {k: memory.flow_likeness(v, np.r_[known, other]) for k, v in probes.items()}
-    flow = memory.report(likeness, seen, unseen)
+    likeness = {k: copies.flow_likeness(v, np.r_[known, other]) for k, v in probes.items()}
+    flow = copies.report(likeness, seen, unseen)
 
     seen, unseen = (side.where(sensor=OPTICAL[0]) for side in (train, reserved))
-    patches = memory.patches(made, PATCHES) + memory.patches(seen, 16)
-    parts = np.split(memory.patch_likeness(patches, seen + unseen), [PATCHES])
+    patches = copies.patches(made, PATCHES) + copies.patches(seen, 16)
+    parts = np.split(copies.patch_likeness(patches, seen + unseen), [PATCHES])
     names = "rendered patches", "planted: training patches"
-    texture = memory.report(dict(zip(names, parts, strict=True)), seen, unseen)
+    texture = copies.report(dict(zip(names, parts, strict=True)), seen, unseen)
 
     results.record(
         results.FOLDER / "shipped-audit.json",

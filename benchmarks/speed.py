@@ -20,15 +20,15 @@ import spoofkit
 from spoofkit.book import SOURCE, results
 from spoofkit.data import images
 from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation.detector import Detector
-from spoofkit.ridges import branches, nbis
-from spoofkit.runtime.devices import batch_size, hardware, one_core_each
+from spoofkit.detector import branches
+from spoofkit.detector.model import Detector
+from spoofkit.master.biggan import BigGenerator
+from spoofkit.ridges import nbis
+from spoofkit.runtime.devices import batch_size, hardware, in_threads, one_core_each
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.seeds import stream
-from spoofkit.runtime.stacks import in_stacks
-from spoofkit.stages.biggan import BigGenerator
-from spoofkit.stages.generator import NATURAL
-from spoofkit.stages.renderers import CONDITION, PaperRenderer
+from spoofkit.synthesis.generator import NATURAL
+from spoofkit.texture.renderers import CONDITION, PaperRenderer
 
 COMMAND, CROP = "python benchmarks/speed.py", 96
 ROWS: dict[str, dict[str, float]] = {}
@@ -72,7 +72,7 @@ def unsaved(fingers: int) -> None:
         return list(generator.working_images(number, 7, 3, generator.materials, NATURAL))
 
     with one_core_each():
-        deque(in_stacks(images, range(fingers), "fingers"), maxlen=0)
+        deque(in_threads(images, range(fingers), "fingers"), maxlen=0)
 
 
 def generation() -> None:

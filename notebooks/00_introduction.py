@@ -25,7 +25,7 @@ import pandas as pd
 from spoofkit.book import diagrams, plots, results
 from spoofkit.data.images import to_bytes
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages.generator import Generator
+from spoofkit.synthesis.generator import Generator
 
 shipped, FINGER = Generator.load(), 5
 names = [name.removeprefix("simulated-") for name in shipped.materials]

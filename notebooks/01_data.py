@@ -34,7 +34,7 @@ from spoofkit.book import diagrams, plots
 from spoofkit.book.run import Run
 from spoofkit.data import inspection
 from spoofkit.runtime.seeds import derive
-from spoofkit.stages.generator import Generator
+from spoofkit.synthesis.generator import Generator
 
 run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()

@@ -39,11 +39,10 @@ import pandas as pd
 
 from spoofkit.book import diagrams, plots, results
 from spoofkit.book.run import Run
-from spoofkit.ridges import patterns
+from spoofkit.master import growth, patterns
+from spoofkit.master.designs import train_master
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages import fields
-from spoofkit.stages.generator import Controls, Generator
-from spoofkit.stages.master import train_master
+from spoofkit.synthesis.generator import Controls, Generator
 
 shipped = Generator.load()
 run = Run(data, preset, sensor, ppi, seed, show_real)
@@ -74,9 +73,9 @@ plots.fields(
 # slides a random way towards the joint, as when more of the fingertip touches.
 
 # %%
-rounds = [1, 2, 4, 8, fields.GROWTH_ROUNDS]
-stages = [fields.grow(drawn[0], stream(seed, "dots"), n).picture for n in rounds]
-others = [fields.grow(drawn[0], stream(seed, "dots", n)).picture for n in range(5)]
+rounds = [1, 2, 4, 8, growth.GROWTH_ROUNDS]
+stages = [growth.grow(drawn[0], stream(seed, "dots"), n).picture for n in rounds]
+others = [growth.grow(drawn[0], stream(seed, "dots", n)).picture for n in range(5)]
 plots.gallery(
     "Top: ridges growing. Bottom: five fingers grown on the same field from other dots.",
     {"growth": stages, "other dots": others},
@@ -142,5 +141,5 @@ results.table("shipped", "classes")
 #
 # ## Things to try
 #
-# - Pass `rounds=100` to `fields.grow`. Neighbouring minutiae cancel in pairs.
+# - Pass `rounds=100` to `growth.grow`. Neighbouring minutiae cancel in pairs.
 # - Draw the fields along a straight line between two vectors $z$, and watch a core appear.

@@ -41,14 +41,14 @@ import pandas as pd
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
 from spoofkit.data.images import MM_PER_PIXEL
-from spoofkit.stages.distortion import (
+from spoofkit.impression.distortion import (
     Pose,
     Variation,
     correspondences,
     fit_distortion,
     simulated_distances,
 )
-from spoofkit.stages.generator import Controls, Generator
+from spoofkit.synthesis.generator import Controls, Generator
 
 shipped = Generator.load()
 variation = Variation(rotation=30, translation=25, sigma=sigma, components=components)

@@ -52,12 +52,13 @@ import pandas as pd
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
 from spoofkit.data.images import decode, to_bytes
+from spoofkit.impression import contact, pores
 from spoofkit.ridges import maps
 from spoofkit.ridges.analysis import double
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages import contact, looks, pores
-from spoofkit.stages.generator import Controls, Generator
-from spoofkit.stages.renderers import condition
+from spoofkit.synthesis.generator import Controls, Generator
+from spoofkit.texture import looks
+from spoofkit.texture.renderers import condition
 
 shipped = Generator.load()
 run = Run(data, preset, sensor, ppi, seed, show_real)
@@ -91,7 +92,7 @@ look = shipped.texture.materials["live"].usual
 depth = contact.outline(impression.skin, look, rng)
 touch, spots = contact.sample(depth, look, rng), pores.showing(impression.pores, look[looks.PORES])
 given = condition(impression.ridges, depth, touch, np.ones_like(touch), spots)
-drawn = shipped.texture.draw("all", given, look[looks.STYLE], impression.noise)
+drawn = shipped.texture.draw("all", given, look[looks.STYLE], rng)
 inputs = [given[..., 0] > 0, touch * (depth > 0), spots * (depth > 0)]
 plots.gallery(
     "Three of the renderer's inputs, and the print that it draws from them.",

@@ -30,7 +30,8 @@ import pandas as pd
 
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
-from spoofkit.evaluation import metrics, quality, reports
+from spoofkit.detector import metrics
+from spoofkit.evaluation import quality, reports
 
 run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()

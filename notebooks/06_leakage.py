@@ -38,13 +38,13 @@ import pandas as pd
 
 from spoofkit.book import diagrams, plots, results
 from spoofkit.book.run import Run
-from spoofkit.evaluation import memory, planting
-from spoofkit.evaluation.leakage import audit
+from spoofkit.leakage import copies, planting
+from spoofkit.leakage.audit import audit
+from spoofkit.leakage.search import search
+from spoofkit.master import fields
+from spoofkit.master.designs import train_master
 from spoofkit.ridges import nbis
-from spoofkit.ridges.search import search
 from spoofkit.runtime.seeds import stream
-from spoofkit.stages import fields
-from spoofkit.stages.master import train_master
 
 run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()
@@ -136,14 +136,14 @@ if pairs := [(probes[a].read(), found.gallery[b].read(), score) for a, b, score 
 
 # %%
 sides = (side.where(label="live").each_finger().sample(5 * effort) for side in (seen, unseen))
-(ours, a), (theirs, b) = map(memory.measured_fields, sides)
+(ours, a), (theirs, b) = map(copies.measured_fields, sides)
 rng, trained = stream(seed, "flow"), train_master(run.train, run.settings.master, seed)
-drawn = {"the synthetic prints": memory.measured_fields(probes.sample(5 * effort))[1]}
+drawn = {"the synthetic prints": copies.measured_fields(probes.sample(5 * effort))[1]}
 if trained.schedule.design == "cpu":
     drawn["the GAN trained here"] = trained.output(rng.standard_normal((100, 256)))
 drawn["planted: training fields"] = np.array([fields.jitter(field, rng) for field in a])
-likeness = {k: memory.flow_likeness(v, np.r_[a, b]) for k, v in drawn.items() if len(v)}
-run.report("flow", memory.report(likeness, ours, theirs))
+likeness = {k: copies.flow_likeness(v, np.r_[a, b]) for k, v in drawn.items() if len(v)}
+run.report("flow", copies.report(likeness, ours, theirs))
 
 # %% [markdown]
 # The renderer could likewise copy **patches** of its training images. We take the ridges out of small
@@ -152,11 +152,11 @@ run.report("flow", memory.report(likeness, ours, theirs))
 
 # %%
 ours, theirs = seen.sample(2 * effort), unseen.sample(2 * effort)
-patches = memory.patches(run.synthetic, 2 * effort) + memory.patches(ours, effort)
-parts = np.split(memory.patch_likeness(patches, ours + theirs), [2 * effort])
+patches = copies.patches(run.synthetic, 2 * effort) + copies.patches(ours, effort)
+parts = np.split(copies.patch_likeness(patches, ours + theirs), [2 * effort])
 likeness = dict(zip(["rendered patches", "planted: training patches"], parts, strict=True))
 assert np.median(parts[1].max(1)) > 0.95, "the search misses exact copies"
-run.report("patches", memory.report(likeness, ours, theirs))
+run.report("patches", copies.report(likeness, ours, theirs))
 
 # %% [markdown]
 # ## The shipped weights

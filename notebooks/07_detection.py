@@ -38,9 +38,10 @@ import pandas as pd
 from spoofkit.book import plots, results
 from spoofkit.book.run import RECORDED, RECORDED_TITLE, Run
 from spoofkit.data.images import to_bytes
-from spoofkit.evaluation import metrics, reports
-from spoofkit.ridges.branches import grain
-from spoofkit.ridges.layers import to_tensor
+from spoofkit.detector import metrics
+from spoofkit.detector.branches import grain
+from spoofkit.evaluation import reports
+from spoofkit.nets.layers import to_tensor
 
 run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from spoofkit.book import results
-from spoofkit.evaluation.metrics import percentage
+from spoofkit.detector.metrics import percentage
 
 estimates, leakage = (results.table("livdet2011", name) for name in ("estimates", "leakage"))
 mixes, gains = (results.table("detection", f"livdet2011 {name}") for name in ("mixes", "gains"))

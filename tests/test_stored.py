@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import spoofkit
+from spoofkit.ridges import nbis
 from spoofkit.runtime import devices
 
 STORED = Path(__file__).parent / "stored"
@@ -58,3 +59,9 @@ def test_a_detector_gives_the_same_scores(detector, scores, tmp_path):
     spoofkit.score_files(spoofkit.Detector.load(STORED / detector), SET, tmp_path / "scores.csv")
     then, now = (pd.read_csv(path) for path in (STORED / scores, tmp_path / "scores.csv"))
     pd.testing.assert_frame_equal(then, now, atol=1e-4)
+
+
+def test_a_detector_of_format_1_still_takes_patches_at_minutiae():
+    old, image = spoofkit.Detector.load(STORED / "411ccd1"), spoofkit.load(SET)[0].read()
+    minutiae = nbis.extract(image).minutiae[:, :2].tolist()
+    assert old.threshold == 0.4 and all(point in minutiae for point in old.points(image).tolist())

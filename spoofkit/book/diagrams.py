@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import ConnectionPatch
 
 from spoofkit.book.plots import COLOURS, panels, show
-from spoofkit.ridges import analysis, nbis, patterns
+from spoofkit.master import patterns
+from spoofkit.ridges import analysis, nbis
 from spoofkit.ridges.correspondence import pair_up
 
 

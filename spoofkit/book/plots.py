@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from spoofkit.data.images import MM_PER_PIXEL
+from spoofkit.impression.distortion import NODES
+from spoofkit.leakage.search import Strangers
 from spoofkit.ridges.analysis import angle_of
-from spoofkit.ridges.search import Strangers
 from spoofkit.runtime.monitor import History, loss_figure, picture
-from spoofkit.stages.distortion import NODES
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000000"]
 LINES = ["-", "--", ":", "-.", "-", "--"]  # so that nothing depends on colour

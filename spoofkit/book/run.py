@@ -16,18 +16,19 @@ from IPython.display import Markdown
 from spoofkit.book import notebooks, results
 from spoofkit.data import images, reading
 from spoofkit.data.sets import Print, PrintSet
-from spoofkit.evaluation.detector import Detector, train_detector
+from spoofkit.detector.model import Detector, train_detector
 from spoofkit.ridges import analysis
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import presets
+from spoofkit.runtime.cache import cached
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import cached
 from spoofkit.runtime.seeds import digest, stream
-from spoofkit.stages import simulated, texture_training
-from spoofkit.stages.fitting import fit
-from spoofkit.stages.generator import Generator
-from spoofkit.stages.sensor import fit_sensor
-from spoofkit.stages.writing import generated, model_digest
+from spoofkit.synthesis.fitting import fit
+from spoofkit.synthesis.generator import Generator
+from spoofkit.synthesis.writing import generated, model_digest
+from spoofkit.texture import simulated
+from spoofkit.texture import training as texture_training
+from spoofkit.texture.sensor import fit_sensor
 
 STAND_IN_MATERIALS = ["live", "simulated-gelatine", "simulated-silicone"]
 RECORDED, RECORDED_TITLE = "livdet2011", "recorded: LivDet 2011 subset"
@@ -113,7 +114,7 @@ class Run:
         texture = replace(short.texture, teacher_steps=self.settings.texture.teacher_steps)
         settings = replace(short, texture=texture)
         key = seen.digest, asdict(settings), self.seed, model_digest(None)
-        folder = cached("stages", "models", key)
+        folder = cached(__name__, "models", key)
         with FileLock(f"{folder}.lock"):  # another run that needs the same model waits for it
             finished = (folder / texture_training.FILE).exists()  # the last file that `fit` writes
             return folder if finished else fit(seen + self.validation, folder, settings, self.seed)
@@ -197,7 +198,7 @@ def _simulated_spoofs(live: PrintSet) -> PrintSet:
     def spoofed(item: Print) -> Print:
         rng = stream("simulated", item.content)
         material = str(rng.choice(STAND_IN_MATERIALS[1:]))
-        path = cached("book", "simulated", live.digest, item.content)
+        path = cached(__name__, "simulated", live.digest, item.content)
         image = item.read()
         image = image[: image.shape[0] // 2 * 2, : image.shape[1] // 2 * 2]
         if not path.exists():

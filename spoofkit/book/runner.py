@@ -22,19 +22,11 @@ from nbclient.exceptions import DeadKernelError
 
 from spoofkit.book import SOURCE, notebooks, results
 from spoofkit.book.run import Run
-from spoofkit.evaluation.estimate import warn_if_slow
+from spoofkit.evaluation.duration import warn_if_slow
+from spoofkit.runtime.cache import cache_root, cached
 from spoofkit.runtime.devices import hardware
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import (
-    MARKER,
-    WEIGHTS,
-    cache_root,
-    cached,
-    claim,
-    file_digest,
-    write_bytes,
-    write_text,
-)
+from spoofkit.runtime.files import MARKER, WEIGHTS, claim, file_digest, write_bytes, write_text
 from spoofkit.runtime.monitor import UNWATCHED
 
 PARTS = ("myst.yml", "references.bib", "data_cards", "docs", "results", "theme")
@@ -103,7 +95,7 @@ def executed(chapter: Path, run: Run) -> Path:
         *sorted(WEIGHTS.glob("*.safetensors")), *sorted(results.FOLDER.glob("*.*"))
     )
     given = [run.key, run.side, run.show_real] if _takes_parameters(chapter) else []
-    path = cached("book", "chapters", given, code, inputs)
+    path = cached("spoofkit", "chapters", given, code, inputs)
     if not path.exists():
         print(f"Running {chapter.stem}", flush=True)
         execute(chapter, asdict(run) | {"data": run.data and str(run.data)}, path)

@@ -3,9 +3,9 @@
 import ipywidgets as widgets
 
 from spoofkit.data.images import encode
-from spoofkit.ridges.patterns import FREQUENCIES
-from spoofkit.stages.distortion import Variation
-from spoofkit.stages.generator import Controls, Generator
+from spoofkit.impression.distortion import Variation
+from spoofkit.master.patterns import FREQUENCIES
+from spoofkit.synthesis.generator import Controls, Generator
 
 
 def sliders(generator: Generator) -> widgets.HBox:

@@ -1,1 +1,1 @@
-"""Detectors, and the measures of quality, leakage and detection."""
+"""Measures of prints and of detectors, and reports of them."""

@@ -8,7 +8,7 @@ import pandas as pd
 from spoofkit.data.images import MM_PER_PIXEL, window
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.ridges import analysis, nbis
-from spoofkit.ridges.search import stranger_pairs
+from spoofkit.ridges.nbis import stranger_pairs
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.seeds import stream
 

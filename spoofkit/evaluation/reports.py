@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from spoofkit.data.sets import PrintSet
-from spoofkit.evaluation import metrics
+from spoofkit.detector import metrics
 
 DET_POINTS = (0.2, 0.5, 1, 2, 5, 10, 20, 40)  # percent of live prints rejected
 HEADLINES: dict[str, metrics.Metric] = {

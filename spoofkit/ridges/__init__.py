@@ -1,1 +1,1 @@
-"""Ridge analysis: flow, ridge maps, minutiae and learned descriptions of a print."""
+"""Classical ridge analysis: mask, flow, period, ridge maps and NBIS."""

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from spoofkit.ridges import pixels
-from spoofkit.ridges.gabor import RidgeFilter, blur, blur_within
+from spoofkit.ridges.filters import RidgeFilter, blur, blur_within, enlarge
 
 PERIODS = (6.0, 14.0)  # pixels at 500 ppi
 SMALLEST_AREA = 4000  # pixels at 500 ppi, about 10 mm²
@@ -35,12 +34,13 @@ def disc(radius: int) -> np.ndarray:
 def halve(image: np.ndarray) -> np.ndarray:
     """From 500 to 250 ppi. An odd last row or column is dropped."""
     height, width = (side // 2 for side in image.shape[:2])
-    return pixels.resize(image[: 2 * height, : 2 * width], (width, height), cv2.INTER_AREA)
+    even = image[: 2 * height, : 2 * width]
+    return cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def double(image: np.ndarray) -> np.ndarray:
     """From 250 to 500 ppi, keeping ridges as narrow as the coarse grid can hold."""
-    return pixels.enlarge(image, 2, cv2.INTER_LANCZOS4)
+    return enlarge(image, 2, cv2.INTER_LANCZOS4)
 
 
 def depth(mask: np.ndarray) -> np.ndarray:

@@ -8,9 +8,10 @@ import numpy as np
 from spoofkit.data.images import to_bytes
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.ridges import analysis
+from spoofkit.runtime.cache import cached
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import cached, write_array
+from spoofkit.runtime.files import write_array
 
 GREY, RIDGES, MASK, PERIOD = range(4)
 PERIOD_STEPS = 16  # stored levels for each pixel of period
@@ -28,7 +29,7 @@ def compute(image: np.ndarray) -> np.ndarray:
 
 
 def _stored(item: Print) -> Path:
-    path = cached("ridges", "maps", item.content, item.frame)
+    path = cached(__name__, "maps", item.content, item.frame)
     if not path.exists():
         write_array(path, compute(item.read()))
     return path

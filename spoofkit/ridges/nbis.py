@@ -14,8 +14,10 @@ from joblib import Parallel, delayed
 
 from spoofkit.data.images import PPI, Frame, content_of, encode
 from spoofkit.data.sets import Print, PrintSet
+from spoofkit.runtime.cache import cached
 from spoofkit.runtime.devices import cores, in_threads, progress
-from spoofkit.runtime.files import cached, write_bytes
+from spoofkit.runtime.files import write_bytes
+from spoofkit.runtime.seeds import stream
 
 MATCH = 40  # the usual Bozorth3 threshold
 RELIABLE = 0.2
@@ -84,7 +86,7 @@ def extract(image: np.ndarray, quality: bool = False) -> Template:
 
 
 def _remembered(content: object, read: Callable[[], np.ndarray], quality: bool) -> Template:
-    paths = {q: cached("ridges", "templates", content, q) for q in (True, quality)}
+    paths = {q: cached(__name__, "templates", content, q) for q in (True, quality)}
     if path := next((path for path in paths.values() if path.exists()), None):
         with np.load(path) as kept:
             return Template(kept["minutiae"], kept["record"].tobytes(), float(kept["nfiq2"]))
@@ -123,3 +125,11 @@ def scores(pairs: Iterable[tuple[Template, Template]], count: int) -> np.ndarray
     workers = Parallel(cores() if total > 4 else 1, return_as="generator")
     results = progress(workers(map(delayed(_match_all), chunks)), "matching", total)
     return np.fromiter(chain.from_iterable(results), int)
+
+
+def stranger_pairs(fingers: Sequence[str], most: int) -> list[tuple[int, int]]:
+    """The numbers of up to `most` distinct pairs of prints of different fingers."""
+    count = len(fingers)
+    drawn = stream("impostor").choice(count**2, min(count**2, 4 * most), replace=False)
+    pairs = (divmod(number, count) for number in drawn.tolist())
+    return [(a, b) for a, b in pairs if a < b and fingers[a] != fingers[b]][:most]

@@ -7,11 +7,9 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 from filelock import FileLock, Timeout
 
 from spoofkit.runtime.devices import rank
@@ -20,7 +18,6 @@ from spoofkit.runtime.seeds import digest
 
 PACKAGE = Path(__file__).parents[1]
 WEIGHTS = PACKAGE / "weights"
-LAYERS = ("runtime", "data", "ridges", "stages", "evaluation", "book")
 MARKER, LOCK, PARTIAL = ".spoofkit.json", ".spoofkit.lock", ".spoofkit-partial"
 
 
@@ -96,24 +93,3 @@ def claim(folder: Path, job: object) -> Iterator[None]:
     with hold(folder, job):
         sweep(folder)
         yield
-
-
-def cache_root() -> Path:
-    """Where everything derived from real prints is kept, readable by its owner alone."""
-    root = Path(os.environ.get("SPOOFKIT_CACHE") or platformdirs.user_cache_path("spoofkit"))
-    root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not (root / ".gitignore").exists():
-        write_text(root / ".gitignore", "*\n")
-    return root.resolve()
-
-
-@cache
-def code_digest(layer: str) -> str:
-    """Changes with the source of `layer` or of any layer that it may import."""
-    below = LAYERS[: LAYERS.index(layer) + 1]
-    return file_digest(*(path for name in below for path in sorted((PACKAGE / name).glob("*.py"))))
-
-
-def cached(layer: str, kind: str, *inputs: object) -> Path:
-    """The cache path of what the code of `layer` makes from `inputs`."""
-    return cache_root() / kind / digest(code_digest(layer), *inputs)

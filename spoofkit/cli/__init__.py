@@ -1,0 +1,30 @@
+"""The command line: a thin layer over the library, which each command imports as it runs."""
+
+import logging
+import sys
+
+import typer
+
+import spoofkit
+from spoofkit.cli import book, data, detector, leakage, synthesis
+from spoofkit.runtime.errors import SpoofkitError
+
+app = typer.Typer(
+    help=spoofkit.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for group in (synthesis, data, leakage, book):
+    app.add_typer(group.app)
+app.add_typer(detector.app, name="detector")
+
+
+def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    logging.basicConfig(format="%(message)s")
+    try:
+        app(prog_name="spoofkit")
+    except (SpoofkitError, OSError) as error:
+        sys.exit(f"Error: {error}")

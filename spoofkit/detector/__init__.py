@@ -1,0 +1,1 @@
+"""Spoof detectors: networks, training, thresholds, scoring and export."""

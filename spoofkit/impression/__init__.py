@@ -1,0 +1,1 @@
+"""Stage 2: a finger's skin, and each placing of it on the sensor."""

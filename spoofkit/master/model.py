@@ -1,0 +1,102 @@
+"""Stage 1: from a 256-d normal vector to a 256x256 binary master print."""
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+import torch
+from torch import nn
+
+from spoofkit.data.images import to_bytes
+from spoofkit.master import fields
+from spoofkit.master.growth import MasterPrint
+from spoofkit.nets.adversarial import Adversarial, Game, generator_loss
+from spoofkit.nets.layers import to_tensor
+from spoofkit.ridges import analysis
+from spoofkit.runtime import storage
+from spoofkit.runtime.monitor import History
+from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.seeds import stream
+from spoofkit.runtime.training import Batch, Losses
+
+FILE = "master.safetensors"
+LATENT = 256
+
+
+@dataclass
+class MasterModel:
+    """What each design of stage 1 offers.
+
+    `period` and `log_area` (mean and deviation) describe its prints; see `calibrate`.
+    """
+
+    game: ClassVar[Game]
+    network: nn.Module = field(repr=False)
+    schedule: Schedule
+    history: History = field(default_factory=list, repr=False)
+    period: float = fields.MEAN_PERIOD
+    log_area: tuple[float, float] = (0.0, 1.0)
+
+    @torch.no_grad()
+    def output(self, z: np.ndarray) -> np.ndarray:
+        """The network's output for each row of `z`, channels last: fields, or BigGAN's prints."""
+        x = self.network(
+            torch.tensor(z, dtype=torch.float32, device=next(self.network.parameters()).device)
+        )
+        return np.ascontiguousarray(x.permute(0, 2, 3, 1).cpu().numpy())
+
+    def sample(
+        self, rng: np.random.Generator, pattern: str | None = None
+    ) -> tuple[MasterPrint, str | None]:
+        """A master print and its class, if that is known. `pattern` asks for a class."""
+        raise NotImplementedError
+
+    def size(self, depth: np.ndarray) -> float:
+        """A print's area, in standard deviations from this model's usual."""
+        return (_log_area(depth) - self.log_area[0]) / self.log_area[1]
+
+    def calibrate(self, count: int) -> None:
+        """Measure `count` of its prints, as real ones are measured."""
+        prints = [self.sample(stream("calibration", number))[0] for number in range(count)]
+        areas = [_log_area(master.depth) for master in prints]
+        self.log_area = float(np.mean(areas)), float(np.std(areas) + 1e-3)
+        grey = (np.where(m.depth > 0, 0.5 - m.ridges / 2, 1).astype(np.float32) for m in prints)
+        flows = (analysis.flow(to_bytes(analysis.double(image))) for image in grey)
+        periods = [analysis.period(f)[f.mask].mean() for f in flows if f.mask.any()]
+        self.period = float(np.mean(periods or [fields.MEAN_PERIOD]))
+
+    def save(self, folder: Path) -> None:
+        about = {name: getattr(self, name) for name in ("history", "period", "log_area")}
+        about["game"], tensors = asdict(self.game), self.network.state_dict()
+        storage.save(
+            folder / FILE, "master print GAN", tensors, schedule=asdict(self.schedule), **about
+        )
+
+
+def _log_area(depth: np.ndarray) -> float:
+    return float(np.log1p((depth > 0).sum()))
+
+
+class MasterTask(Adversarial):
+    """Equation 1. A design says what its `real` samples are."""
+
+    def __init__(self, model: MasterModel, critic: nn.Module) -> None:
+        super().__init__(model.network, critic, model.game)
+        self.model = replace(model, network=self.average)
+
+    def real(self, rng: np.random.Generator) -> np.ndarray:
+        raise NotImplementedError
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        real = to_tensor([self.real(rng) for _ in range(self.model.schedule.batch)])
+        return {"real": real, "z": torch.randn(len(real), LATENT)}
+
+    def generator_losses(self, batch: Batch) -> Losses:
+        fake = self.generator(batch["z"])
+        self.fake = fake.detach()
+        return {"generator": generator_loss(self.critic(fake))}
+
+    def preview(self) -> np.ndarray:
+        self.average.eval()
+        return np.hstack([self.model.sample(stream("preview", n))[0].picture for n in range(6)])

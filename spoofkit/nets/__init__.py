@@ -1,0 +1,1 @@
+"""Layers and the adversarial game that two stages share."""

@@ -1,1 +1,0 @@
-"""The generator's three stages: master print, impression and texture."""

@@ -1,0 +1,1 @@
+"""The three stages joined: the generator, fitting it, and what it writes."""

@@ -1,0 +1,181 @@
+"""Generate a set on disk, in one process or in shards."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from filelock import FileLock
+
+from spoofkit.data import images, manifest
+from spoofkit.data.reading import load
+from spoofkit.data.sets import PrintSet
+from spoofkit.impression import distortion
+from spoofkit.impression.placing import Impression
+from spoofkit.master import hands
+from spoofkit.master import model as master
+from spoofkit.runtime.cache import cached, code_digest
+from spoofkit.runtime.devices import in_threads, one_core_each
+from spoofkit.runtime.files import WEIGHTS, file_digest, hold, sweep
+from spoofkit.runtime.seeds import derive
+from spoofkit.synthesis import set_files
+from spoofkit.synthesis.generator import NATURAL, Controls, Generator
+from spoofkit.synthesis.set_files import MANIFEST, Row
+from spoofkit.texture import model as texture
+
+COLUMNS = ("path", "finger", "impression", "label", "material", "subject", "position", "pattern")
+POSE = ("rotation", "x", "y")
+SHARD_WAIT = 120  # seconds
+
+
+def model_digest(folder: str | Path | None) -> str:
+    return file_digest(*(Path(folder or WEIGHTS) / m.FILE for m in (master, distortion, texture)))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a finger's images depend on, but for its number."""
+
+    model: str | Path | None
+    generator: Generator
+    impressions: int
+    materials: list[str]
+    seed: int
+    controls: Controls = NATURAL
+
+    @property
+    def key(self) -> list[object]:
+        settings = self.impressions, self.materials, self.seed, asdict(self.controls)
+        return [*settings, model_digest(self.model)]
+
+    @property
+    def images_each(self) -> int:
+        return self.impressions * len(self.materials)
+
+    @property
+    def pose_columns(self) -> list[str]:
+        return [*POSE, *(f"distortion_{n + 1}" for n in range(self.controls.variation.components))]
+
+    def images(self, number: int, seed: int) -> Iterator[np.ndarray]:
+        """A finger's images as reading their files would give them."""
+        settings = self.impressions, self.materials, self.controls
+        return self.generator.working_images(number, seed, *settings)
+
+
+class Sieve(Protocol):
+    """Decides which fingers of a set are drawn again."""
+
+    @property
+    def key(self) -> object: ...
+
+    @property
+    def card(self) -> Row: ...
+
+    def redrawn(self, numbers: range, seed: int) -> dict[int, int]: ...
+
+
+def _write_finger(folder: Path, plan: Plan, truth: bool, number: int, seed: int) -> list[Row]:
+    """Write those of the finger's images that are missing, and return the rows of all."""
+    generator, controls, rows = plan.generator, plan.controls, []
+    finger, frame = generator.finger(number, seed, controls), generator.texture.sensor.frame
+    for k in range(plan.impressions):
+        impression = generator.impression(finger, k, controls)
+        paths = {name: set_files.image_path(name, number, k) for name in plan.materials}
+        missing = [name for name, path in paths.items() if not (folder / path).exists()]
+        for drawn in generator.render(impression, missing, controls):
+            path = paths[drawn.material]
+            if truth:
+                set_files.write_truth(
+                    folder / "truth" / path, frame, impression.ridges, drawn.depth
+                )
+            images.write(folder / path, drawn.image, frame.ppi)
+        rows += [_row(plan, impression, name) for name in plan.materials]
+    return rows
+
+
+def _row(plan: Plan, impression: Impression, material: str) -> Row:
+    number, pose, hand = impression.finger.number, impression.pose, plan.controls.ten_fingers
+    values = [*(getattr(pose, name) for name in POSE), *pose.coefficients]
+    return {
+        "path": set_files.image_path(material, number, impression.number),
+        "finger": number,
+        "impression": impression.number,
+        "label": "live" if material == "live" else "spoof",
+        "material": material,
+        "subject": number // 10 if hand else "",
+        "position": hands.position(number) if hand else "",
+        "pattern": impression.finger.pattern or "",
+        "origin": "synthetic",
+        "format": manifest.FORMAT,
+        **{name: round(float(v), 4) for name, v in zip(plan.pose_columns, values, strict=True)},
+    }
+
+
+def write_set(
+    folder: Path,
+    plan: Plan,
+    fingers: int,
+    ground_truth: bool = False,
+    sieve: Sieve | None = None,
+    shard: tuple[int, int] = (0, 1),
+) -> Path:
+    """Write one shard of a set, and if it is the last, the card and the manifest."""
+    (part, parts), seed = shard, plan.seed
+    job = [plan.key, sieve and sieve.key, fingers, ground_truth, code_digest(__name__)]
+    held, shards = partial(hold, folder, job), set_files.shard_paths(folder, parts)
+    numbers = range(fingers * part // parts, fingers * (part + 1) // parts)
+    if parts > 1:  # shards hold the folder only to check it, and to finish it
+        with held(SHARD_WAIT):
+            pass
+    with held() if parts == 1 else nullcontext(), one_core_each():
+        seeds = sieve.redrawn(numbers, seed) if sieve else {}
+        write = partial(_write_finger, folder, plan, ground_truth)
+        rows = in_threads(lambda number: write(number, seeds.get(number, seed)), numbers, "fingers")
+        if (folder / MANIFEST).exists():  # put back any deleted image, and keep the user's edits
+            deque(rows, maxlen=0)
+        else:
+            set_files.write_shard(shards[part], len(seeds), chain.from_iterable(rows))
+    with held(SHARD_WAIT):
+        if all(path.exists() for path in shards):
+            sweep(folder)
+            set_files.finish(
+                shards,
+                [*COLUMNS, *plan.pose_columns, *manifest.COLUMNS_OF_GENERATED_SETS],
+                sieve.card if sieve else None,
+                images=fingers * plan.images_each,
+                fingers=fingers,
+                impressions=plan.impressions,
+                frame=plan.generator.texture.sensor.frame,
+                materials=", ".join(plan.materials),
+                model=f"{'fitted' if plan.model else 'shipped'}, digest {model_digest(plan.model)}",
+                seed="withheld, since it would show which fingers were redrawn" if sieve else seed,
+                controls=plan.controls,
+            )
+    return folder / MANIFEST
+
+
+def generated(
+    model: Path | None,
+    name: str,
+    fingers: int,
+    impressions: int,
+    materials: Sequence[str] | None = None,
+    seed: int = 0,
+) -> PrintSet:
+    """A set kept in the cache. Its name goes into its seed, so other names give other fingers."""
+    folder = cached(
+        __name__, "sets", model_digest(model), name, fingers, impressions, materials, seed
+    )
+    with FileLock(f"{folder}.lock"):  # another run that needs the same set waits for it
+        if not (folder / MANIFEST).exists():
+            generator = Generator.load(model)
+            names = generator.resolve(materials)
+            write_set(
+                folder, Plan(model, generator, impressions, names, derive(name, seed)), fingers
+            )
+    return PrintSet(name, load(folder).prints)

@@ -1,0 +1,142 @@
+import csv
+import json
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+import spoofkit
+from spoofkit.data import images
+from spoofkit.detector.model import train_detector
+from spoofkit.detector.recipe import choose
+from spoofkit.ridges.maps import Maps
+from spoofkit.runtime.presets import Schedule
+from spoofkit.synthesis.writing import model_digest
+from spoofkit.texture.sensor import fit_sensor
+
+
+@pytest.fixture(scope="module")
+def sensor_set(small, tmp_path_factory):
+    """Invented prints posing as a user's: a small frame with a shaded background, in two splits."""
+    folder = tmp_path_factory.mktemp("private-name")
+    shade = np.linspace(0.6, 0.9, 400, dtype=np.float32)
+    for item in small:
+        split = "test" if int(item.finger) >= 8 else "train"
+        kind = "live" if item.label == "live" else "spoof/Wood Glue"
+        pixels = item.read()[40:-40, 56:-56] / 255 * shade
+        images.write(folder / split / kind / f"1{item.path.name}", images.to_bytes(pixels))
+    return folder
+
+
+def test_inspect(cli, small_folder):
+    report = json.loads(cli("inspect", small_folder, "--json"))
+    assert report["images"] == 40 and report["problems"] == []
+    assert [(row["material"], row["images"], row["fingers"]) for row in report["counts"]] == [
+        ("live", 20, 10),
+        ("simulated-paper", 20, 10),
+    ]
+    assert "does not exist" in cli("inspect", small_folder / "nothing", ok=False)
+
+
+def test_a_fitted_model_writes_its_sensors_frame_and_materials(cli, sensor_set, tmp_path):
+    cli("fit", sensor_set, "--out", tmp_path / "model", "--preset", "smoke")
+    cli(
+        "generate",
+        tmp_path / "set",
+        "--fingers",
+        1,
+        "--impressions",
+        1,
+        "--model",
+        tmp_path / "model",
+    )
+    made = spoofkit.load(tmp_path / "set")
+    assert made.materials == ["live", "woodglue"] and made.frame == images.Frame(400, 432, 500)
+    background = spoofkit.Generator.load(tmp_path / "model").texture.sensor.background
+    assert np.abs(background - np.linspace(0.6, 0.9, 400)).mean() < 0.03
+    assert made[0].read()[:, :8].mean() < made[0].read()[:, -8:].mean() - 40
+    files = [p for name in ("model", "set") for p in (tmp_path / name).rglob("*") if p.is_file()]
+    assert not any(b"private-name" in path.read_bytes() for path in files)
+
+
+def test_adding_a_material_leaves_the_others_as_they_were(cli, sensor_set, small, tmp_path):
+    first = spoofkit.fit(spoofkit.load(sensor_set), tmp_path / "first", "smoke")
+    shutil.copytree(sensor_set / "train/spoof/Wood Glue", tmp_path / "new/spoof/wax")
+    cli(
+        "fit", tmp_path / "new", "--out", tmp_path / "second", "--model", first, "--preset", "smoke"
+    )
+    before, after = (spoofkit.Generator.load(tmp_path / name) for name in ("first", "second"))
+    assert after.materials == [*before.materials, "wax"]
+    assert all(
+        np.array_equal(before.image(material=m), after.image(material=m)) for m in before.materials
+    )
+    wax, mixed = (after.image(material=name) for name in ("wax", "wax+paper"))
+    assert 1 < np.abs(mixed - wax.astype(float)).mean() < 50
+    assert after.image(material="wax").shape == before.image().shape
+    with pytest.raises(spoofkit.SpoofkitError, match="another sensor"):
+        spoofkit.fit(small, tmp_path / "third", "smoke", model=first)
+
+
+def test_test_and_validation_images_have_no_say_in_a_fit(sensor_set, tmp_path, monkeypatch):
+    copy = shutil.copytree(sensor_set, tmp_path / "copy")
+    for item in spoofkit.load(copy).with_validation_split():
+        if item.split != "train":
+            images.write(item.path, 255 - item.read())
+    digests = []
+    for name, data in (("a", sensor_set), ("b", copy)):
+        monkeypatch.setenv("SPOOFKIT_CACHE", str(tmp_path / f"cache-{name}"))
+        digests.append(model_digest(spoofkit.fit(spoofkit.load(data), tmp_path / name, "smoke")))
+    assert digests[0] == digests[1]
+    with pytest.raises(spoofkit.SpoofkitError, match="test images never train"):
+        spoofkit.load(sensor_set / "test", test=False)
+
+
+def test_detector_train_and_score(cli, sensor_set, small_folder, tmp_path):
+    said = cli(
+        "detector", "train", sensor_set, small_folder, "--out", tmp_path / "d", "--preset", "smoke"
+    )
+    assert "the real sets only" in said and "Kept the detector" in said
+    folder = shutil.copytree(sensor_set / "test", tmp_path / "images")
+    images.write(
+        folder / "noise.png", np.random.default_rng(0).integers(0, 256, (300, 300), np.uint8)
+    )
+    images.write(folder / "tiny.png", np.eye(9, dtype=np.uint8))
+    (folder / "=broken.png").write_text("no image")
+    cli("detector", "score", tmp_path / "d", folder, "--out", tmp_path / "scores.csv")
+    rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
+    judged = [row for row in rows if row["status"] == "ok"]
+    assert len(rows) == 11 and len(judged) == 8 and all(0 <= float(r["score"]) <= 1 for r in judged)
+    assert {(r["score"], r["decision"]) for r in rows if r not in judged} == {("", "")}
+    with pytest.raises(spoofkit.SpoofkitError, match="not a score file"):
+        spoofkit.score_files(spoofkit.Detector.load(tmp_path / "d"), folder, folder / "noise.png")
+
+
+def test_the_worse_detector_is_not_kept(small):
+    prints = small.with_validation_split()
+    training = prints.where(split="train")
+    other = {"live": "spoof", "spoof": "live"}
+    swapped = replace(training, prints=tuple(replace(p, label=other[p.label]) for p in training))
+    bad, good = (train_detector([data], Schedule("cpu", 8, 60, 16)) for data in (swapped, training))
+    unseen = prints.where(split="validation")
+    assert choose({"bad": bad, "good": good}, unseen)[0] is good
+    assert choose({"good": good, "bad": bad}, unseen)[0] is good
+    assert choose({"good": good, "no better": replace(good)}, unseen)[0] is good
+
+
+def test_an_image_with_no_finger_is_named_when_it_is_left_out(small, tmp_path, caplog):
+    images.write(tmp_path / "noise.png", np.random.default_rng(0).integers(0, 256, (99, 99), "u1"))
+    assert len(Maps(small.sample(1) + spoofkit.load(tmp_path))) == 1
+    assert "noise.png: no finger" in caplog.text
+
+
+def test_a_print_left_on_the_glass_stays_out_of_the_background(small, generator, tmp_path):
+    ghost = 1 - 0.12 * (1 - generator.image(0, seed=77)[156:356, 156:356] / 255)
+    for item in small.where(label="live").each_finger():
+        pixels = np.pad(item.read() / 255, [(0, 0), (0, 260)], constant_values=1) * 0.8
+        pixels[150:350, 540:740] *= ghost
+        images.write(tmp_path / item.path.name, images.to_bytes(pixels))
+    background = fit_sensor(Maps(spoofkit.load(tmp_path))).background[150:350, 540:740]
+    kept, planted = (x - cv2.GaussianBlur(x, (0, 0), 4) for x in (background, 0.8 * ghost))
+    assert (kept * planted).sum() / np.square(planted).sum() < 0.1
