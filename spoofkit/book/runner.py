@@ -57,7 +57,8 @@ def chapters(source: Path = SOURCE) -> list[Path]:
 def execute(chapter: Path, parameters: dict[str, object], out: Path) -> None:
     """Run a chapter, with `parameters` if it has a parameters cell."""
     notebook = jupytext.read(chapter)
-    kernel = {UNWATCHED: "1", "JUPYTER_PREFER_ENV_PATH": "1", "SPOOFKIT_CACHE": str(cache_root())}
+    kernel = {UNWATCHED: "1", "JUPYTER_PREFER_ENV_PATH": "1"}
+    kernel["SPOOFKIT_CACHE"] = str(cache_root().parent)  # in full, since the kernel runs elsewhere
     with tempfile.TemporaryDirectory(dir=cache_root()) as folder, patch.dict(os.environ, kernel):
         plain, done = Path(folder, "chapter.ipynb"), Path(folder, "done.ipynb")
         nbformat.write(notebook, plain)

@@ -47,6 +47,10 @@ def picture(figure: "Figure", caption: str, dpi: int = 130) -> dict[str, object]
 
 
 class Monitor:
+    # Whether a notebook's plot has samples. They can resemble the training prints, and a notebook
+    # gets shared, while TensorBoard's files stay in the private cache.
+    show_samples = False
+
     def __init__(self, folder: Path, label: str) -> None:
         self.folder, self.label, self.previewed = folder, label, -np.inf
         self.writer: Any = None
@@ -78,6 +82,5 @@ class Monitor:
             from IPython.display import display
 
             self.handle = self.handle or display({"text/plain": ""}, raw=True, display_id=True)
-            self.handle.update(
-                picture(loss_figure(history, self.label, samples), self.label), raw=True
-            )
+            figure = loss_figure(history, self.label, samples if self.show_samples else None)
+            self.handle.update(picture(figure, self.label), raw=True)

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from spoofkit.runtime import devices, storage
+from spoofkit.runtime.cache import unfinished
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.monitor import History, Monitor
 from spoofkit.runtime.seeds import stream, torch_stream
@@ -167,7 +168,7 @@ def train(task: Task, steps: int, folder: Path, seed: int = 0, label: str = "tra
     history = trainer.restore(checkpoint) if checkpoint.exists() else []
     fabric.barrier()
     every, recent, saved = -(-steps // HISTORY_ROWS), [], time.monotonic()
-    with Monitor(folder, label) as monitor:
+    with unfinished(folder), Monitor(folder, label) as monitor:
         for _ in devices.progress(range(task.step, steps), label, steps, task.step):
             recent.append(trainer.advance())
             if task.step % every and task.step < steps:
