@@ -51,6 +51,11 @@ def check_replaceable(path: Path) -> None:
         raise SpoofkitError(f"{path} exists, and holds no recorded results. Name another folder.")
 
 
+def picture_path(name: str, folder: Path = FOLDER) -> Path:
+    """The project's own gallery is kept with the pages that show it."""
+    return (SOURCE / "docs" if (name, folder) == ("gallery", FOLDER) else folder) / f"{name}.png"
+
+
 def _read(name: str) -> dict[str, Any]:
     return json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
 
