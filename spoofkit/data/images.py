@@ -21,6 +21,7 @@ SUFFIXES = {".png", ".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".jp2", ".j2k", ".
 FORMATS = ("PNG", "BMP", "TIFF", "JPEG", "JPEG2000", "PPM", "WSQ")
 SMALLEST_SIDE, LARGEST_SIDE = 64, 4096
 PPI_OPTION_RANGE = (200, 4000)
+SUBFILE_TYPE, PHOTOMETRIC, ORIENTATION = 254, 262, 274  # TIFF's tags
 CREDIBLE_TAGS = (380, 2400)  # 72, 96, 150 and 300 are the defaults of image editors
 
 
@@ -45,13 +46,21 @@ class Frame:
 def decode(path: Path) -> tuple[np.ndarray, int | None]:
     """The file's pixels in 8-bit grey, and its resolution if it has a credible tag."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as file:
+        # Given a path, Pillow maps a plain TIFF into memory, which scrambles a turned one.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as stream,
+            Image.open(stream, formats=FORMATS) as file,
+        ):
+            _seek_only_page(file)
             if max(file.size) > LARGEST_SIDE:
                 raise BadImage(f"too large: over {LARGEST_SIDE} pixels a side")
             if min(file.size) < SMALLEST_SIDE:
                 raise BadImage(f"too small: under {SMALLEST_SIDE} pixels a side")
-            tag = _wsq_ppi(path) if file.format == "WSQ" else float(file.info.get("dpi", (0, 0))[0])
-            pixels = _grey(ImageOps.exif_transpose(file))
+            tags = [_wsq_ppi(path)] * 2 if file.format == "WSQ" else file.info.get("dpi", (0, 0))
+            across, down = map(float, tags[:: -1 if file.getexif().get(ORIENTATION, 1) > 4 else 1])
+            white_is_zero = getattr(file, "tag_v2", {}).get(PHOTOMETRIC) == 0
+            pixels = _grey(ImageOps.exif_transpose(file), white_is_zero)
     except BadImage:
         raise
     except Image.DecompressionBombError:
@@ -60,7 +69,29 @@ def decode(path: Path) -> tuple[np.ndarray, int | None]:
         raise BadImage("unreadable: missing, damaged or not an image") from error
     if np.ptp(pixels) < 8:
         raise BadImage("blank")
-    return pixels, round(tag) if CREDIBLE_TAGS[0] <= tag <= CREDIBLE_TAGS[1] else None
+    return _squared(pixels, across, down if down > 1 else across)
+
+
+def _seek_only_page(file: Image.Image) -> None:
+    """A preview does not count as a page."""
+    pages = []
+    for number in range(1 if file.format == "MPO" else min(getattr(file, "n_frames", 1), 16)):
+        file.seek(number)
+        pages += [] if getattr(file, "tag_v2", {}).get(SUBFILE_TYPE, 0) & 1 else [number]
+    if len(pages) > 1:
+        raise BadImage("several pages: save each as a file of its own")
+    file.seek(pages[0] if pages else 0)
+
+
+def _squared(pixels: np.ndarray, across: float, down: float) -> tuple[np.ndarray, int | None]:
+    """With one resolution in both directions, and that resolution, if the tags are credible."""
+    low, high = sorted((across, down))
+    if not (low >= PPI_OPTION_RANGE[0] and CREDIBLE_TAGS[0] <= high <= CREDIBLE_TAGS[1]):
+        return pixels, None
+    if high - low < 1:
+        return pixels, round(across)
+    tag, (height, width) = low if low >= CREDIBLE_TAGS[0] else high, pixels.shape
+    return resize(pixels, (round(width * tag / across), round(height * tag / down))), round(tag)
 
 
 def _wsq_ppi(path: Path) -> float:
@@ -70,15 +101,27 @@ def _wsq_ppi(path: Path) -> float:
     return float(found[1]) if found else 0
 
 
-def _grey(image: Image.Image) -> np.ndarray:
+def _grey(image: Image.Image, white_is_zero: bool) -> np.ndarray:
     if image.mode.startswith(("I", "F")):
         values = np.asarray(image, np.float32)
         # Sensors store 8 to 16 significant bits in a 16-bit file, and floats may run to 1.
         white = next((2**n - 1 for n in (1, 8, 10, 12, 14) if values.max() < 2**n), 65535)
-        return to_bytes(values / white)
+        # Pillow itself inverts only files of up to 8 bits.
+        return to_bytes(1 - values / white if white_is_zero else values / white)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.array(image.convert("L"))
+
+
+def dark_glass(pixels: np.ndarray) -> float:
+    """The grey level of the blank parts if they are darker than the finger, and else 255."""
+    rows, columns = (side // 16 for side in pixels.shape)
+    blocks = pixels[: 16 * rows, : 16 * columns].reshape(rows, 16, columns, 16).astype(np.float32)
+    level, contrast = blocks.mean((1, 3)), blocks.std((1, 3))
+    strong = np.percentile(contrast, 95)
+    finger, glass = level[contrast >= 0.5 * strong], level[contrast < 0.2 * strong]
+    darker = glass.size > 0.03 * level.size and np.median(glass) < np.median(finger)
+    return float(np.median(glass)) if darker else 255
 
 
 def content_of(pixels: np.ndarray) -> str:
@@ -93,7 +136,7 @@ def to_bytes(image: np.ndarray) -> np.ndarray:
 def resize(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     if size == image.shape[1::-1]:
         return image
-    method = cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_CUBIC
+    method = cv2.INTER_AREA if size < image.shape[1::-1] else cv2.INTER_CUBIC
     return cv2.resize(image, size, interpolation=method)
 
 

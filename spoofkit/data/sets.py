@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from spoofkit.data import images
+from spoofkit.data import images, layouts
 from spoofkit.data.images import Frame
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.seeds import digest
@@ -41,6 +41,8 @@ class Print:
     frame: Frame | None = None
     content: str = ""  # a digest of the pixels
     problem: str = ""  # why it cannot be used
+    named: bool = True  # if not, other prints may show this finger under other names
+    lineage: tuple[str, ...] = ()  # digests that recur wherever an invented finger is drawn again
 
     def read(self) -> np.ndarray:
         """The image in 8-bit grey at 500 ppi."""
@@ -89,7 +91,8 @@ class PrintSet:
 
     def where(self, **values: object) -> "PrintSet":
         """The prints with these values, as in `where(split="test", label="live")`."""
-        return self.filter(lambda p: all(getattr(p, k) == v for k, v in values.items()))
+        meant = {k: _meant(k, v, {getattr(p, k, None) for p in self}) for k, v in values.items()}
+        return self.filter(lambda p: all(getattr(p, k) in v for k, v in meant.items()))
 
     def each_finger(self, count: int = 1) -> "PrintSet":
         """The first `count` prints of each finger and material."""
@@ -171,11 +174,38 @@ class PrintSet:
             kept |= {(label, f) for f in fingers[: int(np.ceil(share * len(fingers)))]}
         return self.filter(lambda item: (item.label, item.finger) in kept)
 
+    def folds(self, count: int) -> list["PrintSet"]:
+        """`count` parts that share no subject, with each class spread evenly over them.
+
+        A set of one subject is parted by finger. Too few of either give fewer parts.
+        """
+        unit, groups = self._unit(), defaultdict[str, Counter[str]](Counter)
+        for item in self:
+            groups[getattr(item, unit)][item.label] += 1
+        held, place = [Counter[str]() for _ in range(min(count, len(groups)))], {}
+        order = sorted(groups, key=lambda group: digest("fold", _without_zeros(group)))
+        for group in sorted(order, key=lambda g: (-len(groups[g]), -groups[g].total())):
+            loads = [(sum(fold[label] for label in groups[group]), fold.total()) for fold in held]
+            place[group] = loads.index(min(loads))
+            held[place[group]] += groups[group]
+        parts = (tuple(p for p in self if place[getattr(p, unit)] == n) for n in range(len(held)))
+        return [PrintSet(self.name, part) for part in parts]
+
+    def _unit(self) -> str:
+        """What a split must keep whole."""
+        unit = "subject" if len({item.subject for item in self}) > 1 else "finger"
+        if unknown := self.filter(lambda p: not p.named and getattr(p, unit) == p.finger):
+            raise SpoofkitError(
+                f"{self.name} cannot be split: names such as {unknown[0].name} do not tell the "
+                "finger. Give a manifest with a finger column, or group them with `spoofkit.named`."
+            )
+        return unit
+
     def _split(self, name: str, share: float) -> "PrintSet":
         pool = self.filter(lambda item: item.split in ("train", UNSPLIT))
         if not pool:
             raise SpoofkitError(f"{self.name} has no training split, and test images never train.")
-        unit = "subject" if len({item.subject for item in pool}) > 1 else "finger"
+        unit = pool._unit() if share else "finger"
         held = _hold_out(pool, unit, name, share)
 
         def assign(item: Print) -> Print:
@@ -184,6 +214,27 @@ class PrintSet:
             return replace(item, split=name if getattr(item, unit) in held else "train")
 
         return PrintSet(self.name, tuple(map(assign, self)))
+
+
+def _meant(field: str, value: object, present: set[object]) -> set[object]:
+    """The values of a field that `value` stands for, in any spelling that a folder may have."""
+    if field not in Print.__slots__:
+        raise SpoofkitError(f"A print has no {field!r}. Select by {', '.join(GROUP)} or finger.")
+    if isinstance(value, list | tuple | set):
+        return set().union(*(_meant(field, each, present) for each in value))
+    if value in present or field not in (*GROUP, "subject", "finger"):
+        return {value}
+    plain = layouts.word(str(value))
+    if field == "label" and not (plain := layouts.label_of(plain) or ""):
+        raise SpoofkitError(f"There is no label {value!r}. Write 'live' or 'spoof'.")
+    if field == "split" and plain != UNSPLIT and not (plain := layouts.SPLITS.get(plain, "")):
+        raise SpoofkitError(f"There is no split {value!r}. Write 'train', 'validation' or 'test'.")
+    spelt = layouts.word if field in GROUP else str.casefold
+    return {
+        each
+        for each in present
+        if spelt(str(each)) == spelt(plain if field in GROUP else str(value))
+    }
 
 
 def _hold_out(pool: PrintSet, unit: str, name: str, share: float) -> set[str]:

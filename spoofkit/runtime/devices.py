@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,11 +30,16 @@ def _choice(variable: str, allowed: tuple[str, ...]) -> str | None:
 
 @cache
 def device() -> "torch.device":
-    """CUDA, else Apple's GPU, else the CPU; `SPOOFKIT_DEVICE` overrides."""
+    """CUDA, else the CPU; `SPOOFKIT_DEVICE` overrides.
+
+    Apple's GPU is never the default: PyTorch is unsafe there when several threads call it.
+    """
     import torch
 
-    found = "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"
+    found = "cuda" if torch.cuda.is_available() else "cpu"
     kind = _choice("SPOOFKIT_DEVICE", ("cpu", "cuda", "mps")) or found
+    if not getattr(torch, kind).is_available():
+        raise SpoofkitError(f"SPOOFKIT_DEVICE is {kind!r}, and PyTorch finds none here. Unset it.")
     if kind == "cuda":
         return torch.device(kind, int(os.environ.get("LOCAL_RANK", 0)))
     return torch.device(kind)
@@ -100,8 +106,9 @@ def hardware() -> str:
 
 
 def progress(items: Iterable[Item], label: str, total: int, done: int = 0) -> Iterable[Item]:
-    """A progress bar for work that takes over a second, unless `SPOOFKIT_QUIET` is set."""
-    quiet = bool(os.environ.get("SPOOFKIT_QUIET")) or rank() > 0
+    """A bar in a terminal or notebook for work of over a second, unless `SPOOFKIT_QUIET` is set."""
+    watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
+    quiet = not watched or bool(os.environ.get("SPOOFKIT_QUIET")) or rank() > 0
     return tqdm(items, label, total, initial=done, disable=quiet, delay=1, mininterval=0.5)
 
 

@@ -52,6 +52,11 @@ def file_digest(*paths: Path) -> str:
     return digest([hashlib.sha256(path.read_bytes()).hexdigest() for path in paths])
 
 
+def _holds_nothing(folder: Path) -> bool:
+    names = (entry.name for entry in folder.iterdir())
+    return all(name in (MARKER, LOCK, ".DS_Store") or name.endswith(PARTIAL) for name in names)
+
+
 @contextmanager
 def hold(folder: Path, job: object, wait: float = 0) -> Iterator[None]:
     """Lock `folder` for one job. It must be new, empty, or left by the same job, which resumes."""
@@ -59,15 +64,14 @@ def hold(folder: Path, job: object, wait: float = 0) -> Iterator[None]:
     if folder.exists() and not folder.is_dir():
         raise SpoofkitError(f"{folder} is a file. Name a new or empty folder.")
     folder.mkdir(parents=True, exist_ok=True)
-    ours = all(entry.name == LOCK or entry.name.endswith(PARTIAL) for entry in folder.iterdir())
-    if not ours and not marker.exists():
+    if not _holds_nothing(folder) and not marker.exists():
         raise SpoofkitError(f"{folder} already holds other files. Name a new or empty folder.")
     try:
         lock = FileLock(folder / LOCK).acquire(timeout=wait)
     except Timeout:
         raise SpoofkitError(f"Another run is writing to {folder}.") from None
     with lock:
-        if not marker.exists():
+        if _holds_nothing(folder):  # also after a run that failed before it wrote anything
             write_text(marker, json.dumps({"format": 1, "job": name}))
         if name not in marker.read_text():
             raise SpoofkitError(

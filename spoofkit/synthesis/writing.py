@@ -130,8 +130,8 @@ def write_set(
     held, shards = partial(hold, folder, job), set_files.shard_paths(folder, parts)
     numbers = range(fingers * part // parts, fingers * (part + 1) // parts)
     if parts > 1:  # shards hold the folder only to check it, and to finish it
-        with held(SHARD_WAIT):
-            pass
+        with held(SHARD_WAIT):  # once it holds something, no other job can take it
+            (folder / set_files.image_path(plan.materials[0], 0, 0)).parent.mkdir(0o777, True, True)
     with held() if parts == 1 else nullcontext(), one_core_each():
         seeds = sieve.redrawn(numbers, seed) if sieve else {}
         write = partial(_write_finger, folder, plan, ground_truth)
