@@ -23,7 +23,7 @@
 # $$ (eq-adversarial)
 #
 # Its $G$ is BigGAN {cite:p}`brock2019`, which draws every pixel and needs a GPU. The `cpu` design
-# splits the job: the GAN draws only the smooth flow, and a filter grows ridges along it.
+# splits the job: a small model draws only the smooth flow, and a filter grows ridges along it.
 
 # %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
@@ -49,17 +49,17 @@ run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()
 
 # %% [markdown]
-# ## Learn the flow
+# ## The flow
 #
 # A ridge has no arrow: the directions $\theta$ and $\theta + 180°$ are the same. So a **field**
 # holds $(\cos 2\theta, \sin 2\theta)$ on a 32 by 32 grid, with the ridge period and the depth inside
-# the finger's outline as two more channels. The shipped GAN learned such fields from the
+# the finger's outline as two more channels. The shipped model learned such fields from the
 # [open sets](../data_cards/open-sets.md).
 
 # %%
-drawn = shipped.master.output(stream(seed, "fields").standard_normal((4, 256)))
+drawn = [shipped.master.field(stream(seed, name), name) for name in list(patterns.FREQUENCIES)[1:]]
 plots.fields(
-    "Four fields from the shipped GAN. Strokes follow the ridges, and shading is darker for wider ones.",
+    "Four fields from the shipped model. Strokes follow the ridges, and shading is darker for wider ones.",
     drawn,
 )
 
@@ -74,8 +74,8 @@ plots.fields(
 
 # %%
 rounds = [1, 2, 4, 8, growth.GROWTH_ROUNDS]
-stages = [growth.grow(drawn[0], stream(seed, "dots"), n).picture for n in rounds]
-others = [growth.grow(drawn[0], stream(seed, "dots", n)).picture for n in range(5)]
+stages = [growth.grow(drawn[1], stream(seed, "dots"), n).picture for n in rounds]
+others = [growth.grow(drawn[1], stream(seed, "dots", n)).picture for n in range(5)]
 plots.gallery(
     "Top: ridges growing. Bottom: five fingers grown on the same field from other dots.",
     {"growth": stages, "other dots": others},
@@ -83,12 +83,12 @@ plots.gallery(
 )
 
 # %% [markdown]
-# ## Train one
+# ## Train a GAN
 #
 # Now we train a GAN from scratch on this run's live training prints, by the non-saturating form of
 # [](#eq-adversarial). With the paper's presets this is BigGAN, and later chapters use it. With the
-# `cpu` preset it is a short run of the flow GAN, and later chapters keep the shipped one, which saw
-# more fingers for longer.
+# `cpu` preset it is a short run of a small GAN that draws fields, and later chapters keep the shipped
+# model.
 #
 # A GAN's losses do not fall as it improves. A discriminator that can only guess has a loss of
 # $2 \ln 2 \approx 1.39$; one near zero has won, and teaches the generator little.
@@ -97,7 +97,6 @@ plots.gallery(
 trained = train_master(run.train, run.settings.master, seed)
 assert np.isfinite(pd.DataFrame(trained.history)).all(axis=None)
 plots.losses("Losses of the GAN trained here.", trained.history)
-plots.losses("Losses of the shipped GAN, recorded in its weights.", shipped.master.history)
 
 # %% [markdown]
 # A GAN trained on a few dozen fingers may learn them by heart, so its samples are shown only where
@@ -108,14 +107,35 @@ plots.losses("Losses of the shipped GAN, recorded in its weights.", shipped.mast
 models = {"shipped": shipped.master} | ({"trained here": trained} if run.may_show else {})
 samples = {k: [m.sample(stream(seed, n))[0].picture for n in range(5)] for k, m in models.items()}
 assert all(p.shape == (256, 256) and set(np.unique(p)) == {0, 255} for p in samples["shipped"])
-plots.gallery("Five master prints from each GAN, from the same vectors z.", samples)
+plots.gallery("Five master prints from each model.", samples)
+
+# %% [markdown]
+# ## A model too small to remember a finger
+#
+# The open sets hold about 300 fingers clear enough to learn from. A GAN with half a million weights has
+# room for each, and its fields come out nearer to those fingers than to other people's, which
+# [Leakage](06_leakage.ipynb) can measure. So the shipped model is no GAN. It centres each real field on
+# its core, and keeps only the mean $\mu$ and a few principal components $B$, which all fingers share.
+# Each pattern class $k$ is a Gaussian over the coordinates $c$ and the core's place $p$:
+#
+# $$
+# (c, p) \sim \mathcal N(m_k, \Sigma_k), \qquad f(x) = (\mu + B c)\big(x - p - w(x)\big)
+# $$ (eq-population)
+#
+# The warp $w$ is smooth random noise. It gives a field the detail that the components leave out, and
+# comes from nobody's finger. Here is the mean, and what the first components do to it.
+
+# %%
+mean, basis = shipped.master.network.mean.numpy(), shipped.master.network.basis.numpy()
+moved = [mean + 1.5 * basis[..., n] for n in range(3)]
+plots.fields("The mean field, then the mean moved along each of three components.", [mean, *moved])
 
 # %% [markdown]
 # ## Pattern classes
 #
 # Ridges turn back on themselves at a **core**, and three flows meet at a **delta**. An arch has
 # neither, a loop has one of each, and a whorl two. The generator picks a class at its natural
-# frequency, or the one you ask for, and redraws $z$ until the field has it.
+# frequency, or the one you ask for, and redraws until the field has it.
 
 # %%
 asked = [shipped.finger(0, seed, Controls(pattern=name)) for name in patterns.FREQUENCIES]
@@ -134,12 +154,12 @@ results.table("shipped", "classes")
 # %% [markdown]
 # ## What this shows
 #
-# A small GAN and a filter are enough to invent ridge patterns of every class, and their minutiae come
-# from random dots. That does not make the flow private, since the GAN learned it from people:
+# A few Gaussians and a filter are enough to invent ridge patterns of every class, and their minutiae come
+# from random dots. That does not make the flow private, since the model learned it from people:
 # [Leakage](06_leakage.ipynb) tests that. Nor does it show that these minutiae are as many, or as
 # varied, as real ones: [Quality](05_quality.ipynb) counts them.
 #
 # ## Things to try
 #
 # - Pass `rounds=100` to `growth.grow`. Neighbouring minutiae cancel in pairs.
-# - Draw the fields along a straight line between two vectors $z$, and watch a core appear.
+# - Give `trained.output` vectors along a straight line between two $z$, and watch a core appear.

@@ -1,1 +1,1 @@
-"""Stage 1: master prints, from BigGAN or from a flow GAN and ridge growth."""
+"""Stage 1: master prints, from BigGAN, or grown along the field of a flow GAN or a population model."""

@@ -11,13 +11,18 @@ from spoofkit.data.sets import PrintSet
 from spoofkit.master.biggan import BigGenerator, BigMaster, BigTask
 from spoofkit.master.flow_gan import FlowGenerator, FlowMaster, FlowTask
 from spoofkit.master.model import FILE, MasterModel, MasterTask
+from spoofkit.master.population import Population, PopulationMaster
 from spoofkit.runtime import storage
 from spoofkit.runtime.cache import cached
 from spoofkit.runtime.presets import Schedule
 from spoofkit.runtime.seeds import torch_stream
 from spoofkit.runtime.training import train
 
-MODELS = {"cpu": (FlowMaster, FlowGenerator), "paper": (BigMaster, BigGenerator)}
+MODELS = {
+    "population": (PopulationMaster, Population),
+    "cpu": (FlowMaster, FlowGenerator),
+    "paper": (BigMaster, BigGenerator),
+}
 TASKS: dict[str, Callable[[PrintSet, Schedule], MasterTask]] = {"cpu": FlowTask, "paper": BigTask}
 
 
@@ -25,14 +30,14 @@ def load_master(folder: Path) -> MasterModel:
     """It stays on the CPU in float32, so that a seed gives the same finger on every device."""
     with storage.opened(folder / FILE, "master print GAN") as (tensors, about):
         schedule = Schedule(**about["schedule"])
-        model, architecture = MODELS[schedule.design]
+        model, architecture = MODELS["population" if "centres" in tensors else schedule.design]
         network = architecture(schedule.width).eval()
         network.load_state_dict(tensors)
         return model(network, schedule, about["history"], about["period"], tuple(about["log_area"]))
 
 
 def train_master(prints: PrintSet, schedule: Schedule, seed: int = 0) -> MasterModel:
-    """Train on the live prints, or take up the same run where the cache has it."""
+    """Train a GAN on the live prints, or take up the same run where the cache has it."""
     prints.require("live", purpose="The master print GAN")
     live = prints.where(label="live")
     with torch_stream(seed, "master"):

@@ -1,6 +1,7 @@
-"""Stage 1: from a 256-d normal vector to a 256x256 binary master print."""
+"""Stage 1: from random numbers to a 256x256 binary master print."""
 
-from dataclasses import asdict, dataclass, field, replace
+import dataclasses
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -31,10 +32,10 @@ class MasterModel:
     `period` and `log_area` (mean and deviation) describe its prints; see `calibrate`.
     """
 
-    game: ClassVar[Game]
-    network: nn.Module = field(repr=False)
+    game: ClassVar[Game | None] = None  # how it was trained, if it is a GAN
+    network: nn.Module = dataclasses.field(repr=False)
     schedule: Schedule
-    history: History = field(default_factory=list, repr=False)
+    history: History = dataclasses.field(default_factory=list, repr=False)
     period: float = fields.MEAN_PERIOD
     log_area: tuple[float, float] = (0.0, 1.0)
 
@@ -52,6 +53,10 @@ class MasterModel:
         """A master print and its class, if that is known. `pattern` asks for a class."""
         raise NotImplementedError
 
+    def field(self, rng: np.random.Generator, pattern: str | None = None) -> np.ndarray | None:
+        """The field of one of its prints, or None if that print has no clear one."""
+        return fields.measure(analysis.double(self.sample(rng, pattern)[0].picture))
+
     def size(self, depth: np.ndarray) -> float:
         """A print's area, in standard deviations from this model's usual."""
         return (_log_area(depth) - self.log_area[0]) / self.log_area[1]
@@ -68,7 +73,7 @@ class MasterModel:
 
     def save(self, folder: Path) -> None:
         about = {name: getattr(self, name) for name in ("history", "period", "log_area")}
-        about["game"], tensors = asdict(self.game), self.network.state_dict()
+        about["game"], tensors = self.game and asdict(self.game), self.network.state_dict()
         storage.save(
             folder / FILE, "master print GAN", tensors, schedule=asdict(self.schedule), **about
         )
@@ -82,6 +87,7 @@ class MasterTask(Adversarial):
     """Equation 1. A design says what its `real` samples are."""
 
     def __init__(self, model: MasterModel, critic: nn.Module) -> None:
+        assert model.game
         super().__init__(model.network, critic, model.game)
         self.model = replace(model, network=self.average)
 

@@ -42,3 +42,8 @@ def classify(doubled: np.ndarray, inside: np.ndarray) -> str | None:
             return "tented-arch"
         return "left-loop" if aside < 0 else "right-loop"
     return "left-loop" if opening.real < 0 else "right-loop"
+
+
+def at_random(rng: np.random.Generator) -> str:
+    """A class, at its natural frequency."""
+    return str(rng.choice(list(FREQUENCIES), p=list(FREQUENCIES.values())))
