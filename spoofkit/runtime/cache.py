@@ -117,9 +117,10 @@ def _join(root: Path) -> FileLock:
 
 def _leave(root: Path, limit: float) -> None:
     stamp = root / "trimmed"
-    if root.exists() and (not stamp.exists() or time.time() - stamp.stat().st_mtime > TRIM_SECONDS):
-        stamp.touch()
-        trim(root, limit)
+    with suppress(OSError):  # the cache was deleted or changed meanwhile: a later process trims it
+        if not stamp.exists() or time.time() - stamp.stat().st_mtime > TRIM_SECONDS:
+            stamp.touch()
+            trim(root, limit)
 
 
 def _starts(root: Path) -> Iterator[int]:
@@ -142,7 +143,7 @@ def _measure(entry: Path) -> tuple[float, int]:
 
 
 def trim(root: Path, limit: float) -> None:
-    """Delete the least recently used entries until `limit` bytes are left, or none can be spared."""
+    """Delete the least recently used entries until `limit` bytes are left, or the rest are needed."""
     with FileLock(root / "trim.lock"), tempfile.TemporaryDirectory(dir=root) as bin_:
         horizon = min(_starts(root), default=time.time()) - CLOCK_SLACK
         needed = {n for p in root.glob(f"runs/*/{UNFINISHED}") for n in p.read_text().split()}
@@ -151,6 +152,7 @@ def trim(root: Path, limit: float) -> None:
         measured = sorted((*_measure(entry), entry) for entry in entries)
         excess = sum(size for _, size, _ in measured) - limit
         for used, size, entry in measured:
-            if excess > 0 and used < horizon and entry.name not in needed:
+            idle = excess > 0 and used < horizon and entry.name not in needed
+            if idle and entry.lstat().st_mtime == used:  # and nobody has asked for it since
                 entry.rename(Path(bin_, uuid.uuid4().hex))  # at once, so that none is left in part
                 excess -= size

@@ -12,6 +12,7 @@ import pytest
 from spoofkit.book import SOURCE, runner
 from spoofkit.book.run import Run
 from spoofkit.data import images
+from spoofkit.runtime.monitor import Monitor
 
 MARKER = "ZQXMARK"
 
@@ -56,3 +57,10 @@ def test_nothing_published_shows_a_real_print_name_or_path(run, tmp_path, capsys
         shown = pictures(path) if path.suffix == ".ipynb" else [content] * (path.suffix == ".png")
         assert not any(map(marked, shown)), path
     assert not marked(images.encode(images.to_bytes(run.generator.texture.sensor.background)))
+
+
+def test_a_run_on_real_prints_keeps_samples_out_of_live_plots(run, monkeypatch):
+    monkeypatch.setattr(Monitor, "show_samples", False)
+    run.notice()
+    assert replace(run, data=None).may_show  # such a copy serves the distortion chapter
+    assert not Monitor.show_samples

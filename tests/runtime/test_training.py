@@ -1,7 +1,9 @@
 import subprocess
 import sys
 import time
+from unittest.mock import Mock
 
+import IPython.display
 import line_task
 import numpy as np
 import pytest
@@ -9,7 +11,11 @@ from line_task import LineTask
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from spoofkit import SpoofkitError
-from spoofkit.runtime import storage, training
+from spoofkit.master.designs import train_master
+from spoofkit.runtime import monitor, storage, training
+from spoofkit.runtime.presets import Schedule
+
+AT_IMPORT = monitor.Monitor.show_samples  # before another test's run of the book can change it
 
 
 def test_a_killed_run_ends_as_an_unbroken_one(tmp_path):
@@ -47,3 +53,21 @@ def test_two_processes_see_different_samples_and_end_with_equal_weights(tmp_path
     assert alone.seen == list(first["seen"]) and not np.allclose(
         alone.weights(), first["weights"], atol=1e-3
     )
+
+
+@pytest.mark.parametrize("design", ["cpu", "paper"])
+def test_a_live_plot_shows_samples_only_when_asked(small, monkeypatch, design):
+    monkeypatch.setitem(sys.modules, "ipykernel", Mock())
+    monkeypatch.delenv("SPOOFKIT_QUIET")
+    monkeypatch.setattr(IPython.display, "display", display := Mock())
+
+    def shows_losses_alone(seed):
+        history = train_master(small.sample(4), Schedule(design, 4, 1, 2), seed).history
+        (plot,) = display.return_value.update.call_args.args
+        label = plot["text/plain"]
+        return plot == monitor.picture(monitor.loss_figure(history, label), label)
+
+    monkeypatch.setattr(monitor.Monitor, "show_samples", AT_IMPORT)
+    assert shows_losses_alone(seed=1)
+    monkeypatch.setattr(monitor.Monitor, "show_samples", True)
+    assert not shows_losses_alone(seed=2)
