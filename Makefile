@@ -1,8 +1,11 @@
-# make book [DATA=path] [PRESET=name] [SENSOR=name] [PPI=number], make test, make lab
+# make book [DATA=path] [PRESET=name] [SENSOR=name] [PPI=number], make test, make lab,
+# make results DATA=folder
 BIN := .venv/bin
 READY := .venv/.ready
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 PYTHON ?= python3
+# Any other file in notebooks/ is the user's own, and is left alone.
+NOTEBOOKS := $(shell sed -n 's/.*file: \(.*\)\.ipynb.*/\1.py/p' myst.yml)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 # The user's values reach the shell as variables, so that no character in a path is ever run.
@@ -25,16 +28,17 @@ book: $(READY)
 	@$(BOOK)
 
 results: $(READY)
-	@$(BOOK) --record results
+	@test -n "$$BOOK_DATA" && test -z "$$BOOK_SENSOR$$BOOK_PPI" || { echo "make results takes DATA, the folder that holds the data sets, and neither SENSOR nor PPI."; exit 1; }
+	@$(BIN)/spoofkit studies $${BOOK_PRESET:+"--preset=$$BOOK_PRESET"} -- "$$BOOK_DATA"
 
 test: $(READY)
-	$(BIN)/ruff check
-	$(BIN)/ruff format --check
+	$(BIN)/ruff check --exclude notebooks . $(NOTEBOOKS)
+	$(BIN)/ruff format --check --exclude notebooks . $(NOTEBOOKS)
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lab: $(READY)
-	$(BIN)/jupytext --quiet --sync notebooks/*.py
+	$(BIN)/jupytext --quiet --sync $(NOTEBOOKS)
 	$(BIN)/jupyter lab notebooks
 
 $(READY): environment.yml pyproject.toml

@@ -21,6 +21,11 @@ project:
         - file: notebooks/08_evidence.ipynb
         - file: notebooks/09_paper_networks.ipynb
         - file: notebooks/10_scorecard.ipynb
+    - title: Studies
+      children:
+        - file: notebooks/studies/shipped.ipynb
+        - file: notebooks/studies/new_material.ipynb
+        - file: notebooks/studies/paper_networks.ipynb
     - title: Reference
       children:
         - file: docs/your-data.md

@@ -1,9 +1,12 @@
-"""What passes between a chapter and papermill: its parameters going in, and its tables coming out."""
+"""What passes into and out of a notebook: its parameters, its tables, and a study's record."""
 
 import ast
+import base64
 import json
+import re
 from pathlib import Path
 
+import jupytext
 import nbformat
 import pandas as pd
 from IPython import get_ipython
@@ -27,7 +30,7 @@ def refuse_unknown_parameters() -> None:
         known = assigned(cells[1])
         if unknown := assigned(cells[2]) - known:
             raise SpoofkitError(
-                f"This chapter has no parameter {min(unknown)!r}. It has: {', '.join(sorted(known))}."
+                f"This notebook has no parameter {min(unknown)!r}. It has: {', '.join(sorted(known))}."
             )
 
 
@@ -58,3 +61,45 @@ def gather(folder: str | Path, name: str) -> pd.DataFrame:
     if not parts:
         raise SpoofkitError(f"{folder} holds no notebooks.")
     return pd.concat(parts, ignore_index=True)
+
+
+def _named(source: str, method: str) -> list[str]:
+    """Patterns for the names that a cell passes to `study.<method>`. A field fits any text."""
+    calls = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call))
+    names = (a for c in calls if ast.unparse(c.func) == f"study.{method}" for a in c.args[:1])
+    parts = (getattr(name, "values", [name]) for name in names)  # those of an f-string
+    return [
+        "".join(re.escape(str(p.value)) if isinstance(p, ast.Constant) else ".+" for p in part)
+        for part in parts
+    ]
+
+
+def as_recorded(study: Path) -> nbformat.NotebookNode:
+    """A study, not run, with each recorded table and picture under the cell that makes it."""
+    notebook, name = jupytext.read(study), study.stem.replace("_", "-")
+    about = results.read(name) if (results.FOLDER / f"{name}.json").exists() else None
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    makers = [(pattern, cell) for cell in code for pattern in _named(cell.source, "report")]
+    makers.sort(key=lambda maker: -len(maker[0].replace(".+", "")))  # the closest fit first
+
+    def show(cell: nbformat.NotebookNode, content: dict[str, str]) -> None:
+        cell.outputs.append(nbformat.v4.new_output("display_data", content))
+
+    for title, rows in about["tables"].items() if about else ():
+        cell = next((cell for pattern, cell in makers if re.fullmatch(pattern, title)), code[-1])
+        table = results.with_intervals(results.from_json(rows)).round(3)
+        show(cell, {"text/html": table.rename_axis(columns=title).to_html(border=0)})
+    for cell in code:
+        for title in (pattern.replace("\\", "") for pattern in _named(cell.source, "picture")):
+            if (path := results.picture_path(title)).exists():
+                png = base64.b64encode(path.read_bytes()).decode()
+                show(cell, {"image/png": png, "text/plain": "Invented fingers, as recorded."})
+    notice = "This study has **not been recorded** yet, so the page shows its code alone."
+    if about:
+        notice = (
+            "The book does not run this page. Its results were **recorded** on {date} at commit "
+            "`{commit}`, with `{command}`. Data: {data}. Seed: {seed}. Hardware: {hardware}."
+        ).format(**about)
+    notebook.cells.insert(1, nbformat.v4.new_markdown_cell(f"> {notice}"))
+    notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}
+    return notebook

@@ -56,16 +56,16 @@ def picture_path(name: str, folder: Path = FOLDER) -> Path:
     return (SOURCE / "docs" if (name, folder) == ("gallery", FOLDER) else folder) / f"{name}.png"
 
 
-def _read(name: str) -> dict[str, Any]:
+def read(name: str) -> dict[str, Any]:
     return json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
 
 
 def has(name: str, table: str) -> bool:
-    return (FOLDER / f"{name}.json").exists() and table in _read(name)["tables"]
+    return (FOLDER / f"{name}.json").exists() and table in read(name)["tables"]
 
 
 def table(name: str, table: str) -> pd.DataFrame:
-    return from_json(_read(name)["tables"][table])
+    return from_json(read(name)["tables"][table])
 
 
 def interval(value: float, low: float, high: float, unit: str = "") -> str:
@@ -88,7 +88,7 @@ def prose(rows: pd.DataFrame) -> HTML:
 
 def origins() -> pd.DataFrame:
     """How each file in `results/` was made."""
-    files = {path.stem: _read(path.stem) for path in sorted(FOLDER.glob("*.json"))}
+    files = {path.stem: read(path.stem) for path in sorted(FOLDER.glob("*.json"))}
     return (
         pd.DataFrame(files)
         .T[["data", "command", "commit", "seed", "hardware", "minutes"]]

@@ -1,4 +1,4 @@
-"""Execute the chapters with papermill, and have MyST build the site from them."""
+"""Execute the chapters and studies with papermill, and have MyST build the site from them."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -21,7 +22,8 @@ from jupyter_client import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
 
 from spoofkit.book import SOURCE, notebooks, results
-from spoofkit.book.run import Run
+from spoofkit.book.run import RECORDED, Run
+from spoofkit.book.study import Study
 from spoofkit.evaluation.duration import warn_if_slow
 from spoofkit.runtime.cache import cache_root, cached
 from spoofkit.runtime.devices import hardware
@@ -44,14 +46,22 @@ class _Kernels(AsyncKernelManager):
         )
 
 
-def chapters(source: Path = SOURCE) -> list[Path]:
-    """The chapters' text files, in the order of `myst.yml`."""
+def _listed() -> list[Path]:
+    """The notebooks' text files, in the order of `myst.yml`."""
 
     def files(entries: list[dict]) -> list[str]:
         return [f for e in entries for f in [e.get("file", ""), *files(e.get("children", []))]]
 
-    toc = yaml.safe_load((source / "myst.yml").read_text(encoding="utf-8"))["project"]["toc"]
-    return [(source / name).with_suffix(".py") for name in files(toc) if name.endswith(".ipynb")]
+    toc = yaml.safe_load((SOURCE / "myst.yml").read_text(encoding="utf-8"))["project"]["toc"]
+    return [(SOURCE / name).with_suffix(".py") for name in files(toc) if name.endswith(".ipynb")]
+
+
+def chapters() -> list[Path]:
+    return [path for path in _listed() if path.parent.name != "studies"]
+
+
+def studies() -> list[Path]:
+    return [path for path in _listed() if path.parent.name == "studies"]
 
 
 def execute(chapter: Path, parameters: dict[str, object], out: Path) -> None:
@@ -156,6 +166,49 @@ def _publish(site: Path, out: Path) -> None:
     write_text(listing, "\n".join(names))
 
 
+def record_chapters(run: Run, folder: Path) -> dict[Path, Path]:
+    """Write the chapters' tables under the name of the run's data, and return their outputs."""
+    if not run.data:
+        raise SpoofkitError("Only results on real data are recorded. Give --data.")
+    name, start, commit = run.real.name, time.monotonic(), results.commit()
+    results.check_replaceable(folder / f"{name}.json")
+    done = {c: executed(c, run) for c in chapters() if _takes_parameters(c)}
+    reports = (notebooks.reported(nbformat.read(path, 4)) for path in done.values())
+    options = {"preset": run.preset, "sensor": run.sensor, "ppi": run.ppi, "seed": run.seed}
+    words = "".join(f" --{option} {value}" for option, value in options.items() if value)
+    results.record(
+        folder / f"{name}.json",
+        {title: table for tables in reports for title, table in tables.items()},
+        data=name,
+        command=f"spoofkit book --data <{name}>{words} --record results",
+        commit=commit,
+        seed=run.seed,
+        minutes=round((time.monotonic() - start) / 60, 1),
+    )
+    return done
+
+
+def record_studies(data: Path | None, only: Sequence[str], preset: str, out: Path) -> None:
+    """Run the studies named in `only`, or else all, and then the chapters on the recorded set."""
+    known = {path.stem: path for path in studies()}
+    names = [*known, RECORDED]
+    chosen = {name.lower().replace("-", "_") for name in only} or set(names)
+    if unknown := chosen - set(names):
+        raise SpoofkitError(f"There is no study {min(unknown)!r}. Choose from: {', '.join(names)}.")
+    given: dict[str, object] = {"data": data and str(data.expanduser().resolve()), "preset": preset}
+    book = Study(RECORDED, data, preset, out)  # what it refuses, it refuses before any long work
+    folder = book.folder(RECORDED) if data and RECORDED in chosen else None
+    if only and RECORDED in chosen and not data:
+        raise SpoofkitError(
+            f"The chapters are recorded only on real data. Give the folder of {RECORDED}."
+        )
+    for name in (name for name in known if name in chosen):
+        print(f"Running the study {name}", flush=True)
+        execute(known[name], given | {"out": str(book.out)}, cached("spoofkit", "studies", name))
+    if folder and book.out:
+        record_chapters(Run(str(folder), preset), book.out)
+
+
 def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path:
     """Write the site and return its folder. With `record`, write the figures there as well."""
     if not shutil.which("node", path=PROGRAMS):
@@ -164,36 +217,21 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
         )
     if run.show_real and out:
         raise SpoofkitError("A site that shows real prints stays in the private cache. Drop --out.")
-    if record and not run.data:
-        raise SpoofkitError("Only results on real data are recorded. Give --data.")
-    if record:
-        results.check_replaceable(record / f"{run.real.name}.json")
     out = cache_root() / "site-with-real-prints" if run.show_real else out or Path("_build/html")
-    start, commit = time.monotonic(), results.commit()
     with claim(out, "site"), FileLock(cache_root() / f"{run.key}.lock"):
         warn_if_slow(run.real, run.settings, FITS, DETECTORS, say=print)
-        done = {c: executed(c, run) for c in chapters() if _takes_parameters(c)}
-        if record:
-            reports = (notebooks.reported(nbformat.read(path, 4)) for path in done.values())
-            results.record(
-                record / f"{run.real.name}.json",
-                {name: table for tables in reports for name, table in tables.items()},
-                data=run.real.name,
-                command=f"make results DATA=<{run.real.name}> PRESET={run.preset}",
-                commit=commit,
-                seed=run.seed,
-                minutes=round((time.monotonic() - start) / 60, 1),
-            )
+        # Recording changes `results/`, which would make these chapters run a second time.
+        done = record_chapters(run, record) if record else {}
+        machine = hardware()
+        pages = {c: publishable(c, done.get(c) or executed(c, run), machine) for c in chapters()}
+        pages |= {study: notebooks.as_recorded(study) for study in studies()}
         with tempfile.TemporaryDirectory(dir=cache_root()) as folder:
-            project, machine = Path(folder), hardware()
+            project = Path(folder)
             for part in PARTS:
                 copy = shutil.copytree if (SOURCE / part).is_dir() else shutil.copy
                 copy(SOURCE / part, project / part)
-            (project / "notebooks").mkdir()
-            for chapter in chapters():
-                notebook = publishable(
-                    chapter, done.get(chapter) or executed(chapter, run), machine
-                )
-                nbformat.write(notebook, project / "notebooks" / f"{chapter.stem}.ipynb")
+            for path, page in pages.items():
+                name = path.relative_to(SOURCE).with_suffix(".ipynb")
+                write_text(project / name, nbformat.writes(page))
             _publish(render(project), out)
     return out

@@ -49,7 +49,7 @@ class Study:
         notebooks.refuse_unknown_parameters()
         self.name, self.data, self.settings = name.replace("_", "-"), data, presets.preset(preset)
         self.out = Path(out).expanduser().resolve() if out else None
-        if self.out == results.FOLDER.resolve() and self.sized(not data, True):
+        if self.out == results.FOLDER.resolve() and not (data and self.sized(True, smoke=False)):
             raise SpoofkitError(
                 "results/ holds only full runs on real data. Give the data and a full preset, or "
                 "record in another folder."

@@ -12,7 +12,7 @@ from stopping import present, stop
 
 import spoofkit
 from spoofkit import SpoofkitError
-from spoofkit.book import SOURCE, results, runner
+from spoofkit.book import SOURCE, runner
 from spoofkit.book.run import Run
 from spoofkit.book.sliders import sliders
 from spoofkit.runtime.cache import cache_root
@@ -45,11 +45,11 @@ def nbval(path, cache):
 
 
 def test_the_site_is_whole_and_private(site):
-    assert set(runner.chapters()) == set((SOURCE / "notebooks").glob("*.py"))
     pages = {path.name: path.read_text() for path in site.glob("*.html")}
     assert "<math" in pages["master-prints.html"] and "scatter3d" in pages["quality.html"]
     assert "(2.1)</div>" in pages["master-prints.html"] and "(2.1)</a>" in pages["texture.html"]
     assert all("stand-in" in pages[f"{name}.html"] for name in ("data", "texture", "detection"))
+    assert "halves apart (%)</th>" in pages["shipped.html"] and "<img" in pages["shipped.html"]
     for name, text in pages.items():
         for target, anchor in re.findall(r'(?:href|src)="(?!https:|data:)([^"#]*)#?([^"]*)"', text):
             assert (site / (target or name)).is_file(), (name, target)
@@ -130,29 +130,23 @@ def test_a_sweep_with_plain_papermill(executed, tmp_path):
         Run(show_real="false")
 
 
-def test_recording_replaces_results_and_nothing_else(small_folder, tmp_path):
-    (tmp_path / f"{small_folder.name}.json").write_text("{}")
-    with pytest.raises(SpoofkitError, match="no recorded results"):
-        runner.build(Run(small_folder, "smoke"), tmp_path / "site", tmp_path)
-    results.check_replaceable(results.FOLDER / "livdet2011.json")
-
-
 def test_a_notebook_edit_syncs_to_its_text_and_changes_nothing_else(tmp_path):
     def sync():
-        command = [sys.executable, "-m", "jupytext", "--sync", *tmp_path.glob("notebooks/*.py")]
+        command = [sys.executable, "-m", "jupytext", "--sync", *copies]
         subprocess.run(command, check=True, capture_output=True)
 
-    folder = tmp_path / "notebooks"
+    folder, listed = tmp_path / "notebooks", [*runner.chapters(), *runner.studies()]
+    copies = [tmp_path / path.relative_to(SOURCE) for path in listed]
     shutil.copytree(SOURCE / "notebooks", folder, ignore=shutil.ignore_patterns("*.ipynb"))
     sync()
-    for path in folder.glob("*.ipynb"):
+    for path in folder.rglob("*.ipynb"):
         notebook = nbformat.read(path, 4)
         notebook.cells[-1].source += "\nedited"
         nbformat.write(notebook, path)
     sync()
-    for chapter in runner.chapters():
-        *kept, added = (folder / chapter.name).read_text().splitlines()
-        assert kept == chapter.read_text().splitlines() and added.endswith("edited")
+    for original, copy in zip(listed, copies, strict=True):
+        *kept, added = copy.read_text().splitlines()
+        assert kept == original.read_text().splitlines() and added.endswith("edited")
 
 
 def test_make_refuses_a_mistyped_setting():
@@ -160,6 +154,13 @@ def test_make_refuses_a_mistyped_setting():
         ["make", "-n", "book", "DAT=x"], cwd=SOURCE, capture_output=True, text=True
     )
     assert done.returncode and "DAT is no setting" in done.stderr
+
+
+def test_make_checks_and_pairs_the_listed_notebooks_alone():
+    listed = {str(path.relative_to(SOURCE)) for path in (*runner.chapters(), *runner.studies())}
+    done = subprocess.run(["make", "-n", "test", "lab"], cwd=SOURCE, capture_output=True, text=True)
+    lines = [line for line in done.stdout.splitlines() if re.search("/(ruff|jupytext) ", line)]
+    assert [set(re.findall(r"notebooks/\S+", line)) for line in lines] == [listed] * 3
 
 
 def test_the_site_works_in_a_browser_under_a_sub_path(site):
