@@ -120,7 +120,7 @@ study.report("training", pd.DataFrame(rows, columns).T)
 
 # %%
 sets = {}
-for first, drawing in (("flow GAN", shipped.master), ("BigGAN", biggan)):
+for first, drawing in (("shipped master", shipped.master), ("BigGAN", biggan)):
     for second, painting in (("patch renderer", shipped.texture), ("paper renderer", renderer)):
         with TemporaryDirectory(dir=cache_root()) as folder:
             for stage in (drawing, shipped.distortion, painting):
