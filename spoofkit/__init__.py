@@ -3,11 +3,14 @@
 from importlib import import_module
 from typing import Any
 
+__version__ = "0.2.0"
+
 # Imported on first use, so that the command line starts without PyTorch.
 _PUBLIC = {
     "SpoofkitError": "runtime.errors",
     "load": "data.reading",
     "inspect": "data.inspection",
+    "named": "ridges.grouping",
     "Variation": "impression.distortion",
     "Controls": "synthesis.generator",
     "Generator": "synthesis.generator",
@@ -19,10 +22,17 @@ _PUBLIC = {
     "make_detector": "detector.recipe",
     "score_files": "detector.recipe",
     "export_onnx": "detector.export",
+    "calibrate": "detector.calibration",
+    "evaluate": "evaluation.testing",
+    "compare": "evaluation.comparing",
     "audit": "leakage.audit",
     "gather": "book.notebooks",
 }
 __all__ = [name for name in _PUBLIC if name != "gather"]  # which needs the `book` extra
+
+
+def __dir__() -> list[str]:
+    return [*_PUBLIC, "__version__"]
 
 
 def __getattr__(name: str) -> Any:

@@ -24,7 +24,7 @@ def float32(monkeypatch):
 
 def test_a_generated_set_opens_whole():
     prints = spoofkit.load(SET)
-    assert prints.materials == ["live", "simulated-paperwax", "wax"]
+    assert prints.materials == ["live", "simulated-paper+wax", "wax"]
     assert len(prints) == 6 and len(prints.fingers) == 2 and all(p.synthetic for p in prints)
 
 

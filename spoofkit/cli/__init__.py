@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from typing import Annotated
 
 import typer
 
@@ -19,6 +20,20 @@ app = typer.Typer(
 for group in (synthesis, data, leakage, book):
     app.add_typer(group.app)
 app.add_typer(detector.app, name="detector")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"spoofkit {spoofkit.__version__}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_show_version, help="Print the version and exit.")
+
+
+@app.callback()
+def _options(version: Annotated[bool, _VERSION] = False) -> None:
+    pass
 
 
 def main() -> None:

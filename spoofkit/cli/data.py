@@ -20,6 +20,11 @@ def inspect(data: Data, as_json: Json = False, sensor: Sensor = None, ppi: Ppi =
 
     print(pd.DataFrame(report["counts"]).to_string(index=False))
     print(f"\nImages: {report['images']}. Problems: {len(report['problems'])}.")
+    if report["unnamed"]:
+        print(
+            f"The names of {report['unnamed']} images do not tell their finger, so the counts of "
+            "fingers may be too high. A matcher groups these images before any split."
+        )
     for problem in report["problems"]:
         paths = problem["paths"]
         more = [f"and {len(paths) - 3} more"] if len(paths) > 3 else []

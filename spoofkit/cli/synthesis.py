@@ -73,6 +73,10 @@ def generate(
     path = spoofkit.generate(
         out, fingers, impressions, names, seed, model, controls, ground_truth, real, part
     )
+    if screen:
+        print("Seed: withheld, since it would show which fingers were redrawn.")
+    else:
+        print(f"Seed: {seed or 0}. It always gives these fingers; for others, give another --seed.")
     print(f"Wrote {path}" if path.exists() else f"Wrote a shard. The last one will write {path}")
 
 
@@ -86,6 +90,9 @@ def fit(
         Path | None, Option(help="Add DATA's materials to a copy of this fitted model.")
     ] = None,
     pretrain: Annotated[Path | None, Option(help="Prints that start the paper's chain.")] = None,
+    pretrain_ppi: Annotated[
+        int | None, Option(help="Their resolution, if it is not that of --ppi.")
+    ] = None,
     sensor: Sensor = None,
     ppi: Ppi = None,
 ) -> None:
@@ -98,7 +105,7 @@ def fit(
             "--pretrain is for the paper's presets. Others start from the shipped model."
         )
     prints = spoofkit.load(data, sensor, ppi, test=False)
-    first = spoofkit.load(pretrain, test=False) if pretrain else None
+    first = spoofkit.load(pretrain, None, pretrain_ppi or ppi, test=False) if pretrain else None
     warn_if_slow(prints, chosen, fits=1, detectors=0, say=typer.echo)
     print(f"Wrote {spoofkit.fit(prints, out, chosen, seed, first, model)}")
 

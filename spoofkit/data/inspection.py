@@ -64,6 +64,10 @@ def _gives_away_class(prints: PrintSet, key: Callable[[Print], Hashable]) -> boo
 
 
 def inspect(data: str | Path, sensor: str | None = None, ppi: int | None = None) -> Report:
-    """Counts of every image found, usable or not, and the problems among them."""
+    """Counts of every image found, usable or not, and the problems among them.
+
+    `unnamed` images do not tell their finger. Each counts as one here, and a matcher groups them later.
+    """
     prints = examine(*index(data, sensor), ppi)
-    return Report(images=len(prints), counts=prints.counts(), problems=list(problems(prints)))
+    found, unnamed = list(problems(prints)), len(prints.where(named=False))
+    return Report(images=len(prints), counts=prints.counts(), problems=found, unnamed=unnamed)

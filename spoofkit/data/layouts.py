@@ -1,12 +1,10 @@
-"""What a path says about a print: tables for LivDet, ATVS and plain folders."""
+"""What one name says about a print: the words of folders, and the file names of known sets."""
 
-import os
 import re
 import unicodedata
-from collections.abc import Iterator
-from pathlib import Path, PurePath
+from functools import lru_cache
 
-from spoofkit.data.images import SUFFIXES
+Facts = dict[str, str]  # any of sensor, split, label, material, origin, subject and finger
 
 # Each sensor's known frames, as (width, height): ppi.
 SENSORS: dict[str, dict[tuple[int, int], int]] = {
@@ -20,40 +18,53 @@ SENSORS: dict[str, dict[tuple[int, int], int]] = {
     "italdata": {(640, 480): 500},
     "orcanthus": {},
     "sagem": {(352, 384): 500},
+    "socofing": {(96, 103): 170},
     "swipe": {},
 }
 ATVS_SENSORS = {"c": "atvscapacitive", "o": "atvsoptical", "t": "atvsthermal"}
 SPELLINGS = {
     "digital": "digitalpersona",
+    "orcathus": "orcanthus",
     "gelatin": "gelatine",
     "ecoflex0050": "ecoflex",
     "playdough": "playdoh",
 }
 MATERIALS = {"bodydouble", "ecoflex", "gelatine", "latex", "modasil", "oomoo", "playdoh"}
 MATERIALS |= {"rtv", "silgum", "silicone", "woodglue"}
-SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-SPLITS |= {"val": "validation", "valid": "validation", "validation": "validation"}
-LABELS = {
-    "live": re.compile(r"a?live|lives|original|bonafide|real|genuine"),
-    "spoof": re.compile(r"spoofs?|fakes?|attacks?|consensual|screenspoof"),
+SIMULATED, UNKNOWN = "simulated-", "unknown"
+
+# These are searched for in `spaced` names. The commonest may be joined to another word.
+_NOT = r"\b(not?|non) ?"
+_LIVE, _SPOOF = r"a?lives?|living|bona ?fide", r"(screen ?)?spoof(s|ed|ing)?|fake[sd]?"
+_VAGUE = r"(real|original|genuine|authentic)s?"  # said of live prints, and of real spoofs too
+WORDS = {
+    ("", "topic"): r"\banti ?spoof\w*|\b(spoof\w*|live\w*) detect\w*|\bliveness|\blive ?scan\w*",
+    ("label", "spoof"): rf"{_NOT}({_LIVE}|{_VAGUE})\b|(?<!no )(?<!not )(?<!non )\b({_SPOOF})"
+    r"|\b(presentation )?(attacks?|art[ei]facts?|consensual|pais?)\b",
+    ("label", "live"): rf"{_NOT}({_SPOOF}|attacks?)\b|\b({_LIVE})(?![rl])",
+    ("vague", "live"): rf"\b{_VAGUE}\b",
+    ("split", "train"): r"\btrain(ing)?( ?val\b)?(?!e[er])|\Btrain(ing)?\b",
+    ("split", "test"): r"\btest(ing|s\b)?(?!er)|\B(?<!la)test(ing)?\b"
+    r"|\b(eval(uation)?|h[eo]ld ?out)\b",
+    ("split", "validation"): r"\b(val|valid|validation|validate|dev(?! \d)|devel\w*)( ?set)?\b",
+    ("origin", "synthetic"): r"\b(synth|synthetic|generated)\b",
+    ("", "filler"): r"\b(finger ?prints?|fingers?|prints?|images?|imgs?|scans?|samples?|files?"
+    r"|data|(data ?)?sets?|split|class|png|bmp|tiff?)\b",
 }
-SKIPPED_FOLDERS = {"timeseries", "macosx", "recyclebin", "systemvolumeinformation", "lostfound"}
-SIMULATED = "simulated-"
-UNKNOWN = "unknown"
-SUBJECT_FOLDER = re.compile(r"\d+_\d+_\d+|u\d+")
-SESSION_FOLDER = re.compile(r"pres_.*|\d+", re.IGNORECASE)
 
 # File stems, most specific first. A pattern without a subject numbers fingers within a split.
+_COPY = r"(?!_?\d).*"  # whatever marks a copy or a repeat: " (2)", " - Copy", "b", "_retake"
 NAMES = [
-    re.compile(pattern, re.IGNORECASE)
+    re.compile(rf"(copy (\(\d+\) )?of )*{pattern}", re.IGNORECASE)
     for pattern in (
-        r"(?P<subject>u\d+)_[a-z]_[a-z](?P<atvs>[cot])_(?P<finger>[a-z]+)_\d+",
+        r"(?P<subject>u\d+)_[a-z]_[a-z](?P<atvs>[cot])_(?P<finger>[a-z]+)_\d+.*",
+        r"(?P<subject>\d+)(?P<socofing>__)[MF]_(?P<finger>(left|right)_[a-z]+)_finger.*",
         r"(?P<subject>\d+)(\.\d*)?T.*?(?P<finger>[LR](thb|idx|mdl|rng|ltl)).*",
-        r"(?P<subject>\d+)_(.*_)?(?P<finger>[LR]\d)_\d+.*",
-        r"(?P<subject>\d+_\d+_\d+_)?(FLAT_)?(?P<finger>(THUMB|INDEX|MIDDLE|RING|LITTLE)_[A-Z]+).*",
-        r"[ab](?P<subject>\d{3})_(?P<finger>\d\d)",
-        r"(?P<subject>\d+)_(?P<finger>\d+)_\d+ ?(\(\d+\))?",
-        r"(?P<finger>\d+)_\d+ ?(\(\d+\))?",
+        r"(?P<subject>\d+)_(.*_)?(?P<finger>[LR]\d)(?!\d).*",
+        r"(?P<subject>\d+_\d+_\d+_)?(FLAT_)?(?P<finger>(THUMB|INDEX|MIDDLE|RING|LITTLE)_(LEFT|RIGHT)).*",
+        rf"[ab](?P<subject>\d{{3}})_(?P<finger>\d\d){_COPY}",
+        rf"(?P<subject>\d+)_(?P<finger>\d{{1,3}})_\d{{1,3}}{_COPY}",
+        rf"(?P<finger>\d{{1,7}})_\d{{1,3}}{_COPY}",
     )
 ]
 
@@ -62,6 +73,12 @@ def word(text: str) -> str:
     """One spelling for a name: `Wood Glue` and `WoodGlue` both give `woodglue`."""
     plain = re.sub(r"[\W_]", "", unicodedata.normalize("NFC", text.casefold()))
     return SPELLINGS.get(plain, plain)
+
+
+def spaced(text: str) -> str:
+    """A name's words and numbers: `trainGreenBit_2` gives `train green bit 2`."""
+    breaks = r"[\W_]|(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)"
+    return " ".join(re.sub(breaks, " ", unicodedata.normalize("NFC", text)).casefold().split())
 
 
 def material_name(text: str) -> str:
@@ -77,94 +94,50 @@ def is_material_name(text: str) -> bool:
 
 
 def label_of(text: str) -> str | None:
-    return next((label for label, names in LABELS.items() if names.fullmatch(word(text))), None)
+    """Of a name that is a class and nothing more."""
+    found = facts_in(text)
+    return None if found.keys() & {"rest", "material"} else found.get("label")
 
 
-def _folder_facts(name: str) -> dict[str, str]:
-    plain = word(name)
-    if label := label_of(name):
-        return {"label": label}
-    if plain in SPLITS:
-        return {"split": SPLITS[plain]}
-    parts = re.fullmatch(r"(train(?:ing)?|test(?:ing)?)?(.*?)(train(?:ing)?|test(?:ing)?)?", plain)
-    if parts and word(parts[2]) in SENSORS:
-        split = parts[1] or parts[3]
-        return {"sensor": word(parts[2])} | ({"split": SPLITS[split]} if split else {})
-    return {}
+def _among(text: str, known: set[str]) -> str | None:
+    """The one known name that a word of `text` is, or two in a row."""
+    words = text.split()
+    runs = {word("".join(words[n : n + size])) for n in range(len(words)) for size in (1, 2)}
+    return found.pop() if len(found := runs & known) == 1 else None
 
 
-def root_facts(root: Path) -> dict[str, str]:
-    """What the root says of its images, as when it is `Training/BiometrikaTrain/Live`."""
-    words = {word(token) for token in re.split(r"[\W_]+", root.name)} | {word(root.name)}
-    facts = {"sensor": min(words & SENSORS.keys())} if words & SENSORS.keys() else {}
-    folders = list(reversed(root.parts))
-    inside_class = label_of(root.parent.name) == "spoof" and not _folder_facts(root.name)
-    if inside_class or len(words & MATERIALS) == 1:
-        material = folders[0] if inside_class else (words & MATERIALS).pop()
-        facts |= {"label": "spoof", "material": material_name(material)}
-    for name in folders[inside_class:]:
-        found = _folder_facts(name)
-        if not found:
-            break
-        facts = found | facts
-    return facts
+@lru_cache(4096)
+def facts_in(name: str) -> Facts:
+    """What a name's words say. `rest` holds those that say nothing known.
+
+    A name with both classes or two splits in it gives neither. `vague` marks a word like "real".
+    """
+    text, said = spaced(name), dict[str, list[str]]()
+    text = text.replace("hi scan", "hiscan")
+    for (kind, value), pattern in WORDS.items():
+        text, count = re.subn(pattern, " ", text)
+        if count and kind:
+            said.setdefault(kind, []).append(value)
+    facts = {kind: values[0] for kind, values in said.items() if len(values) == 1}
+    if sensor := _among(text, set(SENSORS)):
+        facts["sensor"] = sensor
+    if (material := _among(text, MATERIALS)) and "live" not in said.get("label", ()):
+        facts |= {"label": "spoof", "material": material}
+    if facts.pop("vague", None) and "material" not in facts:
+        if "label" not in said:
+            facts |= {"label": "live", "vague": "yes"}
+        elif facts.get("label") == "spoof":  # `real_vs_fake`
+            del facts["label"]
+    rest = " ".join(text.split())
+    return facts | ({"rest": rest} if rest and word(rest) not in (sensor, material) else {})
 
 
-def describe(relative: PurePath, above: dict[str, str]) -> dict[str, str]:
-    """The sensor, split, label, material, subject and finger that a path gives, if any."""
-    facts, others, in_class = dict(above), [], "label" in above
-    for name in relative.parent.parts:
-        if found := _folder_facts(name):
-            if "label" in found:
-                facts.pop("material", None)
-                in_class = True
-            facts |= found
-        elif word(name).startswith("fake"):  # LivDet 2017 on: `Fake_Latex`, `FakeBodyDouble`
-            facts |= {"label": "spoof", "material": material_name(word(name)[4:])}
-        elif SUBJECT_FOLDER.fullmatch(name):
-            facts["subject"] = name
-        elif word(name) in MATERIALS and not in_class:
-            facts |= {"label": "spoof", "material": word(name)}
-        elif facts.get("label") == "spoof" and "material" not in facts and _is_material(name):
-            facts["material"] = material_name(name)
-        elif not name.lower().startswith("pres_"):
-            others.append(name)
-    return facts | _identity(relative, facts, others)
-
-
-def _is_material(name: str) -> bool:
-    return not SESSION_FOLDER.fullmatch(name)
-
-
-def _identity(relative: PurePath, facts: dict[str, str], folders: list[str]) -> dict[str, str]:
-    match = next(filter(None, (pattern.fullmatch(relative.stem) for pattern in NAMES)), None)
-    if match is None:
-        if re.fullmatch(r"\d+s", relative.stem) and folders:  # LivDet 2009: 0s.tif and 2s.tif
-            subject, *rest = re.split(r"[_/]", "/".join(folders))
-            return {"subject": subject, "finger": "_".join([subject, *rest[:1]])}
-        return {}
-    found = match.groupdict()
-    subject = facts.get("subject") or (found.get("subject") or "").strip("_").lower()
-    finger = found["finger"].lower()
-    if not subject:
-        return {"finger": "_".join(filter(None, [facts.get("split"), finger]))}
-    sensor = {"sensor": ATVS_SENSORS[found["atvs"].lower()]} if found.get("atvs") else {}
-    return {"subject": subject, "finger": f"{subject}_{finger}"} | sensor
-
-
-def image_paths(root: Path) -> Iterator[Path]:
-    """Every image under `root`, less hidden files and folders that are no part of a protocol."""
-
-    def refuse(error: OSError) -> None:
-        raise error  # or the images of an unreadable folder would go missing in silence
-
-    seen = set()
-    for folder, inner, names in os.walk(root, onerror=refuse, followlinks=True):
-        real = os.path.realpath(folder)
-        inner[:] = sorted(n for n in inner if n[0] != "." and word(n) not in SKIPPED_FOLDERS)
-        if real in seen:
-            inner.clear()
-            continue
-        seen.add(real)
-        shown = (name for name in sorted(names) if name[0] != ".")
-        yield from (Path(folder, n) for n in shown if os.path.splitext(n)[1].lower() in SUFFIXES)
+def identity_in(stem: str) -> Facts:
+    """The finger, and perhaps the subject and sensor, if the stem follows a known pattern."""
+    match = next(filter(None, (pattern.fullmatch(stem) for pattern in NAMES)), None)
+    found = {k: v.strip("_").lower() for k, v in match.groupdict().items() if v} if match else {}
+    if "atvs" in found:
+        found["sensor"] = ATVS_SENSORS[found.pop("atvs")]
+    if found.pop("socofing", None) is not None:
+        found["sensor"] = "socofing"
+    return found

@@ -227,7 +227,11 @@ def _meant(field: str, value: object, present: set[object]) -> set[object]:
     plain = layouts.word(str(value))
     if field == "label" and not (plain := layouts.label_of(plain) or ""):
         raise SpoofkitError(f"There is no label {value!r}. Write 'live' or 'spoof'.")
-    if field == "split" and plain != UNSPLIT and not (plain := layouts.SPLITS.get(plain, "")):
+    if (
+        field == "split"
+        and plain != UNSPLIT
+        and not (plain := layouts.facts_in(plain).get("split", ""))
+    ):
         raise SpoofkitError(f"There is no split {value!r}. Write 'train', 'validation' or 'test'.")
     spelt = layouts.word if field in GROUP else str.casefold
     return {

@@ -31,7 +31,7 @@ Invented fingers from spoofkit, for training spoof detectors. No image is a capt
 
 {simulated}Impression *k* of a finger has the same pose in every material. In `manifest.csv`, `rotation` is in
 degrees clockwise, `x` and `y` are pixels right and down at 500 ppi, and `distortion_1` onwards
-are the coefficients of the distortion model.
+are the coefficients of the distortion model. `identity` is the same wherever a finger is drawn again.
 
 The terms of the data that trained the model may apply to this set. Before you publish it,
 compare it with that data, using `spoofkit leakage`.

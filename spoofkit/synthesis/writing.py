@@ -110,6 +110,7 @@ def _row(plan: Plan, impression: Impression, material: str) -> Row:
         "subject": number // 10 if hand else "",
         "position": hands.position(number) if hand else "",
         "pattern": impression.finger.pattern or "",
+        "identity": manifest.identity(impression.finger.seed, number),
         "origin": "synthetic",
         "format": manifest.FORMAT,
         **{name: round(float(v), 4) for name, v in zip(plan.pose_columns, values, strict=True)},

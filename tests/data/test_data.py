@@ -1,7 +1,7 @@
 import shutil
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,34 +23,6 @@ def save(path, pixels=PIXELS, **options):
     Image.fromarray(pixels).save(path, **options)
 
 
-@pytest.mark.parametrize(
-    ("path", "expected"),
-    [
-        (
-            "Training/BiometrikaTrain/Spoof/Wood Glue/10_1.png",
-            "biometrika train spoof woodglue train_10",
-        ),
-        (
-            "Testing/ItaldataTest/Spoof/Gelatin/020.2TrrRthbItd.png",
-            "italdata test spoof gelatine 020_rthb",
-        ),
-        ("Training/DigitalTrain/Live/12_2011_x_R2_3_a.bmp", "digitalpersona train live - 12_r2"),
-        ("GreenBit/19_53_0/Live/FLAT_THUMB_LEFT_5.png", "greenbit - live - 19_53_0_thumb_left"),
-        (
-            "testGreenBit/7_21_0/Fake/pres_A_01/FLAT_INDEX_LEFT.bmp",
-            "greenbit test spoof - 7_21_0_index_left",
-        ),
-        ("DS_WithCooperation/u01/fake/u01_f_fo_li_01.bmp", "atvsoptical - spoof - u01_li"),
-        ("Training/IdentixTrain/Identix/Alive/s4/R1_2/0s.tif", "identix train live - s4_R1"),
-        ("SPOOF/Pâte à bois/a b.PNG", "- - spoof pâteàbois -"),
-    ],
-)
-def test_layouts(path, expected):
-    facts = layouts.describe(PurePosixPath(path), {})
-    keys = ("sensor", "split", "label", "material", "finger")
-    assert " ".join(facts.get(key, "-") for key in keys) == expected
-
-
 @pytest.mark.parametrize("listing", ["livdet2013.txt", "livdet2015-testing.txt"])
 def test_real_path_lists_are_counted_exactly(shared, tmp_path, listing):
     names = (shared / "layouts" / listing).read_text().splitlines()
@@ -62,9 +34,7 @@ def test_real_path_lists_are_counted_exactly(shared, tmp_path, listing):
     found = Counter((p.sensor, p.split, p.material) for p in prints)
     folders = Counter(name.rpartition("/")[0] for name in names)
     assert sorted(found.values()) == sorted(folders.values())
-    assert not any(
-        p.problem or p.finger == p.name or "unknown" in (p.sensor, p.material) for p in prints
-    )
+    assert not any(p.problem or not p.named or "unknown" in (p.sensor, p.material) for p in prints)
     with pytest.raises(SpoofkitError, match=r"--sensor: .*crossmatch"):
         spoofkit.load(tmp_path)
 

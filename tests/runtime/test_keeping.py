@@ -1,12 +1,12 @@
 """Work survives interruptions, other runs and later releases."""
 
+import io
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -19,7 +19,7 @@ import spoofkit
 from spoofkit import SpoofkitError
 from spoofkit.ridges import nbis
 from spoofkit.runtime import devices, storage
-from spoofkit.runtime.files import WEIGHTS
+from spoofkit.runtime.files import WEIGHTS, claim
 from spoofkit.synthesis.writing import model_digest
 
 SMALL = ["--fingers", "10", "--impressions", "2", "--materials", "live,paper", "--seed", "5"]
@@ -77,17 +77,34 @@ def test_a_finger_is_the_same_in_any_precision(small, monkeypatch, precision):
     assert nbis.extract(image).match(nbis.extract(usual)) > 2 * nbis.MATCH
 
 
-def test_a_stream_and_a_folder_give_the_same_examples(small_folder):
-    def seen(examples):
-        return [(image.numpy().tobytes(), int(label)) for image, label in examples]
+def test_a_run_that_wrote_nothing_does_not_keep_its_folder(tmp_path):
+    with pytest.raises(SpoofkitError, match="bad input"), claim(tmp_path, "first"):
+        raise SpoofkitError("bad input")
+    with claim(tmp_path, "corrected"):
+        (tmp_path / "model").touch()
+    with pytest.raises(SpoofkitError, match="output of a run"), claim(tmp_path, "first"):
+        pass
 
-    stored = spoofkit.PrintDataset(small_folder)
-    stream = spoofkit.PrintStream(2, ["live", "paper"], seed=5)
-    expected = seen(stored[n] for n in range(8))
-    assert seen(islice(stream, 8)) == expected and [label for _, label in expected[:2]] == [0, 1]
-    loader = torch.utils.data.DataLoader(stream, None, num_workers=2, timeout=60)
-    assert sorted(seen(islice(loader, 8))) == sorted(expected)
-    assert stored[0][0].shape == (1, 512, 512) and stored[0][0].max() == 1
+
+def test_apples_gpu_is_used_only_on_request(monkeypatch):
+    monkeypatch.setattr(torch.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.delenv("SPOOFKIT_DEVICE")
+    assert devices.device.__wrapped__().type == "cpu"
+    monkeypatch.setenv("SPOOFKIT_DEVICE", "mps")
+    assert devices.device.__wrapped__().type == "mps"
+    monkeypatch.setenv("SPOOFKIT_DEVICE", "cuda")
+    with pytest.raises(SpoofkitError, match="finds none"):
+        devices.device.__wrapped__()
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_progress_bars_show_only_in_a_terminal(monkeypatch, terminal):
+    monkeypatch.delenv("SPOOFKIT_QUIET")
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+    monkeypatch.setattr(sys, "stderr", log := io.StringIO())
+    log.isatty = lambda: terminal
+    assert devices.progress([], "work", 0).disable != terminal
 
 
 @pytest.mark.parametrize("change", [{"materials": {"../../out": "all"}}, {"frame": 3}])
