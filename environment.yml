@@ -36,12 +36,12 @@ dependencies:
   - hypothesis=6
   - ruff=0.16
   - mypy=2.3
+  - onnxruntime=1.26 # pip's build loads the system's C++ library, which can be too old for PyTorch
   - nodejs=22
   - pip
   - pip:
       - mystmd==1.11.0
       - nbis-py==0.1.3
-      - onnxruntime==1.32.*
       - onnxscript==0.7.*
       - opencv-python-headless==5.1.*
       - pagefind[bin]==1.6.*

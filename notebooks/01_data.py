@@ -32,7 +32,7 @@ import pandas as pd
 
 from spoofkit.book import diagrams, plots
 from spoofkit.book.run import Run
-from spoofkit.data import inspection
+from spoofkit.data import inspection, overlap
 from spoofkit.runtime.seeds import derive
 from spoofkit.synthesis.generator import Generator
 
@@ -76,12 +76,14 @@ diagrams.minutiae("One invented finger, live and in simulated gelatine, with its
 # - **Test** prints are only scored.
 #
 # A detector that has seen a finger can recognise it instead of judging it, so we split by subject,
-# or by finger where the names give no subject. An official test split is kept as it is, even if it
-# shares fingers with training; the card below reports that.
+# or by finger where the names give no subject. Where they give neither, a matcher groups the prints
+# first. An official test split is kept as it is, even if it shares fingers with training; the card
+# below reports that. One that shares an image, or an invented finger, is refused.
 
 # %%
 assert len(run.train) + len(run.validation) + len(run.test) == len(run.real)
 assert not run.train.fingers & run.validation.fingers
+overlap.refuse_leaky_splits(run.real)
 splits = {"train": run.train, "validation": run.validation, "test": run.test}
 shared = {a: {b: len(splits[a].fingers & splits[b].fingers) for b in splits} for a in splits}
 pd.DataFrame(shared).rename_axis("fingers in common")
@@ -141,10 +143,11 @@ print(f"The closest of {likeness.size:,} pairs has a correlation of {np.abs(like
 # ## What this shows
 #
 # We know what the set holds, and that no finger trains and validates at once. The checks rest on file
-# names, though. A finger that was saved under two names can still sit on both sides of a split, and a
-# shortcut such as spoofs captured on a dirtier sensor would pass unnoticed.
+# names or on a matcher, though. A finger that was saved under two numbers, or in a print too poor to
+# match, can still sit on both sides of a split, and a shortcut such as spoofs captured on a dirtier
+# sensor would pass unnoticed.
 #
 # ## Things to try
 #
 # - Run `spoofkit inspect` on a set of your own, and then `make book DATA=path`.
-# - Copy a training image into the test folder, and see what the card says.
+# - Copy a training image into the test folder, and see what `spoofkit inspect` says.

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import spoofkit
+from spoofkit.cli import app
 from spoofkit.data import images
 from spoofkit.detector.model import train_detector
 from spoofkit.detector.recipe import choose
@@ -38,6 +39,30 @@ def test_inspect(cli, small_folder):
         ("simulated-paper", 20, 10),
     ]
     assert "does not exist" in cli("inspect", small_folder / "nothing", ok=False)
+
+
+def test_the_version_and_the_public_names(cli):
+    assert cli("--version") == f"spoofkit {spoofkit.__version__}\n"
+    assert {"load", "PrintStream", "__version__"} <= set(dir(spoofkit))
+
+
+def test_generate_prints_its_seed_and_inspect_says_what_it_assumed(cli, tmp_path):
+    said = cli("generate", tmp_path / "a", "--fingers=1", "--impressions=1", "--materials=live")
+    assert "Seed: 0." in said
+    (tmp_path / "b").mkdir()
+    (tmp_path / "a/live/000000_0.png").rename(tmp_path / "b/IMG1.png")
+    assert "do not tell their finger" in cli("inspect", tmp_path / "b")
+
+
+@pytest.mark.parametrize(("options", "ppi"), [([], 500), (["--pretrain-ppi=600"], 600)])
+def test_ppi_reaches_the_prints_for_pretraining(small, tmp_path, monkeypatch, options, ppi):
+    images.write(tmp_path / "live/1_1.png", small[0].read(), 96)
+    monkeypatch.setattr("spoofkit.evaluation.duration.warn_if_slow", lambda *_, **__: None)
+    calls = []
+    monkeypatch.setitem(vars(spoofkit), "fit", lambda *given: calls.append(given))
+    words = ["fit", tmp_path, "--out=unused", "--preset=paper", "--pretrain", tmp_path, "--ppi=500"]
+    app([*map(str, words), *options], standalone_mode=False)
+    assert [prints.frame.ppi for prints in calls[0][::4]] == [500, ppi]
 
 
 def test_a_fitted_model_writes_its_sensors_frame_and_materials(cli, sensor_set, tmp_path):
@@ -83,7 +108,7 @@ def test_test_and_validation_images_have_no_say_in_a_fit(sensor_set, tmp_path, m
     copy = shutil.copytree(sensor_set, tmp_path / "copy")
     for item in spoofkit.load(copy).with_validation_split():
         if item.split != "train":
-            images.write(item.path, 255 - item.read())
+            images.write(item.path, item.read()[::-1] // 2)
     digests = []
     for name, data in (("a", sensor_set), ("b", copy)):
         monkeypatch.setenv("SPOOFKIT_CACHE", str(tmp_path / f"cache-{name}"))
