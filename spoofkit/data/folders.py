@@ -16,7 +16,7 @@ SUBJECT = re.compile(
     r"(subject|subj?|person|participant|volunteer|donor|user|finger|id|[spu]) \d+|\d{1,3} \d+ \d+"
 )
 SESSION = re.compile(r"(pres|session|visit|day|week|batch|ds)( .*)?")
-SENSOR = re.compile(r"(.* )?(db \d|fvc \d|sensor|scanner|device|optical|capacitive|thermal).*")
+SENSOR = re.compile(r"(.* )?(db \d|fvc \d|sensor|scanner|device).*|optical|capacitive|thermal")
 _SIDE, _DIGIT = "(left|right|[lr])", "(thumb|index|middle|ring|little)( finger)?"
 FINGER = re.compile(rf"({_SIDE}|f|finger) \d+|{_SIDE} {_DIGIT}|{_DIGIT} {_SIDE}")
 HAND = re.compile(rf"{_SIDE}( hand)?|{_DIGIT}")
@@ -103,6 +103,8 @@ def _place(folder: Folder, above: Facts, wrappers: set[Folder]) -> Place:
                 facts["problem"] = "unclear class: a spoof material's folder inside a live one"
         elif NO_PRINT.fullmatch(text) and label != "spoof":
             facts["problem"] = "no print: its folder holds masks or previews"
+        elif not found and SENSOR.fullmatch(text):
+            facts["sensor"] = facts.get("sensor", "") + word(name)
         elif label == "spoof" and not found.keys() & {"split", "sensor"} and "label" not in found:
             place.inner += [name] if rest else []
         elif found:
@@ -114,8 +116,6 @@ def _place(folder: Folder, above: Facts, wrappers: set[Folder]) -> Place:
                     place.inner.append(rest)
             elif "split" in found:
                 facts["suffix"] = "" if word(rest).isdigit() else word(rest)
-        elif SENSOR.fullmatch(text):
-            facts["sensor"] = facts.get("sensor", "") + word(name)
         elif rest:
             (place.inner if label else place.outer).append(name)
     return place
@@ -134,6 +134,8 @@ def _settle_sensors(places: Collection[Place]) -> None:
 
 def _settle_known(places: Collection[Place]) -> None:
     """Take out the names of sessions, fingers and numbered subjects, and then of materials."""
+    letters = {"l", "r"}  # alone, one may stand for live or real
+    lone = set() if letters <= {word(n) for p in places for n in p.outer + p.inner} else letters
     for place in places:
         for names in (place.outer, place.inner):
             for name, text in [(name, spaced(name)) for name in names]:
@@ -141,7 +143,7 @@ def _settle_known(places: Collection[Place]) -> None:
                     place.facts["subject"] = name.lower()
                 elif FINGER.fullmatch(text):
                     place.facts["finger"] = word(name)
-                elif not (SESSION.fullmatch(text) or HAND.fullmatch(text)):
+                elif text in lone or not (SESSION.fullmatch(text) or HAND.fullmatch(text)):
                     continue
                 names.remove(name)
     live = {word(n) for p in places if p.facts.get("label") == "live" for n in p.inner}
@@ -177,6 +179,8 @@ def _settle_subjects(places: Sequence[Place], side: str) -> None:
                 place.facts["doubt"] = UNCLEAR.format(names=shown)
             elif free and fits:
                 place.facts |= {"subject": name, "guessed": name}
+            elif free:
+                place.facts["ignored"] = name
 
 
 def _could_be_subjects(level: list[tuple[str, Place]]) -> bool:

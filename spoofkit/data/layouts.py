@@ -49,7 +49,7 @@ WORDS = {
     ("split", "validation"): r"\b(val|valid|validation|validate|dev(?! \d)|devel\w*)( ?set)?\b",
     ("origin", "synthetic"): r"\b(synth|synthetic|generated)\b",
     ("", "filler"): r"\b(finger ?prints?|fingers?|prints?|images?|imgs?|scans?|samples?|files?"
-    r"|data|(data ?)?sets?|split|class|png|bmp|tiff?)\b",
+    r"|data|(data ?)?sets?|split|class|copy|png|bmp|tiff?)\b",
 }
 
 # File stems, most specific first. A pattern without a subject numbers fingers within a split.
@@ -78,7 +78,7 @@ def word(text: str) -> str:
 def spaced(text: str) -> str:
     """A name's words and numbers: `trainGreenBit_2` gives `train green bit 2`."""
     breaks = r"[\W_]|(?<=[a-z])(?=[A-Z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)"
-    return " ".join(re.sub(breaks, " ", unicodedata.normalize("NFC", text)).casefold().split())
+    return " ".join(re.sub(breaks, " ", unicodedata.normalize("NFKC", text)).casefold().split())
 
 
 def material_name(text: str) -> str:

@@ -15,7 +15,7 @@ from spoofkit.runtime.files import MARKER
 
 SKIPPED_FOLDERS = {"timeseries", "macosx", "recyclebin", "systemvolumeinformation", "lostfound"}
 SKIPPED_FOLDERS |= {"eadir"}
-IDENTITY = ("finger", "subject", "unnamed", "guessed")
+IDENTITY = ("finger", "subject", "unnamed", "guessed", "ignored")
 
 
 def _walk(root: Path, labels: bool) -> Iterator[Facts]:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -137,9 +138,11 @@ def _lineage(row: Facts, seed: str | None) -> Facts:
     """A seed also fixes each impression's pose, which marks the finger where the seed is secret."""
     own = re.fullmatch(r"(?:live|spoof/[^/]+)/(\d+)_\d+\.png", row["path"].replace("\\", "/"))
     name = row.get("identity") or (identity(seed, int(own[1])) if seed and own else "")
-    pose = [re.sub(r"\D", "", row.get(column, "")).strip("0") for column in POSE]
-    found = {"identity": name, "pose": digest("pose", pose) if len("".join(pose)) > 9 else ""}
-    return {k: v for k, v in found.items() if v}
+    found = {"identity": name} if name else {}
+    with suppress(KeyError, ValueError):
+        pose = [float(row[column].replace(",", ".")) for column in POSE]
+        found |= {"pose": digest("pose", pose)} if pose.count(0) < 2 else {}
+    return found
 
 
 def _checked(row: Facts, where: str, has_labels: bool) -> Facts:

@@ -76,10 +76,12 @@ def _mark_gaps(root: Path, rows: list[Facts]) -> None:
             row.setdefault("problem", gap)
     if not labelled and not all("problem" in row for row in rows):
         log.warning("Took every print of %s as live, since nothing in it names a class.", root.name)
-    if guessed := sorted(
-        {row["guessed"] for row in rows if "guessed" in row and "doubt" not in row}
+    for kind, reading in (
+        ("guessed", "subjects"),
+        ("ignored", "one sensor, with the same fingers"),
     ):
-        log.warning("Took the folders %s and so on as subjects.", ", ".join(guessed[:3]))
+        if names := sorted({row[kind] for row in rows if kind in row and "doubt" not in row}):
+            log.warning("Took folders such as %s as %s.", ", ".join(names[:3]), reading)
 
 
 def _name_invented_fingers(rows: list[Facts]) -> None:

@@ -91,6 +91,8 @@ def test_classes_in_other_words(tree, live, spoof, caplog):
         ("{0,1}/{a,b}", "0, 1 could be classes"),
         ("{0,1,2}/a", "could be classes"),
         ("{train,test}/{class_1,class_2,class_3}/a", "could be classes"),
+        ("{L,S}/a", "could be classes"),
+        ("spoof/wax/{DB1,DB2}/101_1", "--sensor: db1, db2"),
         ("{echt,falsch}/a", "could be classes"),
         ("{s01,s02,s03}/{0,1}/a", "could be classes"),
         ("{001,002,003}/{pos,neg}/a", "could be classes"),
