@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that the command line starts without PyTorch.
 _PUBLIC = {
@@ -20,7 +20,7 @@ _PUBLIC = {
     "fit": "synthesis.fitting",
     "Detector": "detector.model",
     "make_detector": "detector.recipe",
-    "score_files": "detector.recipe",
+    "score_files": "detector.scoring",
     "export_onnx": "detector.export",
     "calibrate": "detector.calibration",
     "evaluate": "evaluation.testing",

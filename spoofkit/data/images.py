@@ -72,6 +72,30 @@ def decode(path: Path) -> tuple[np.ndarray, int | None]:
     return _squared(pixels, across, down if down > 1 else across)
 
 
+def from_memory(image: np.ndarray | Image.Image, ppi: int) -> np.ndarray:
+    """An array or a Pillow image as its file would be read: in 8-bit grey, at 500 ppi."""
+    if not PPI_OPTION_RANGE[0] <= ppi <= PPI_OPTION_RANGE[1]:
+        raise BadImage(
+            f"A resolution of {ppi} ppi is outside {' to '.join(map(str, PPI_OPTION_RANGE))}."
+        )
+    if not isinstance(image, Image.Image):
+        array = np.squeeze(image)
+        colour = array.ndim == 3 and array.shape[2] <= 4 and array.dtype == np.uint8
+        if (
+            not (colour or array.ndim == 2)
+            or array.dtype.kind not in "buif"
+            or not (array >= 0).all()
+        ):
+            raise BadImage("An image is rows and columns of greys from 0 up, or of 8-bit colours.")
+        image = Image.fromarray(array if array.dtype == np.uint8 else array.astype(np.float32))
+    sides = (*image.size, *Frame(image.width, image.height, ppi).working_size)
+    if min(sides) < SMALLEST_SIDE or max(sides) > LARGEST_SIDE:
+        raise BadImage(
+            f"An image needs {SMALLEST_SIDE} to {LARGEST_SIDE} pixels a side, also at 500 ppi."
+        )
+    return to_working_ppi(_grey(image, False), ppi)
+
+
 def _seek_only_page(file: Image.Image) -> None:
     """A preview does not count as a page."""
     pages = []

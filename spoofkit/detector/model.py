@@ -1,132 +1,146 @@
-"""A spoof detector: two fused branches, and a threshold chosen on validation fingers."""
+"""A spoof detector as it is stored and used: a judge, its threshold, and what it learned from."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import torch
+from PIL.Image import Image
 
+from spoofkit.data import images
 from spoofkit.data.layouts import UNKNOWN
 from spoofkit.data.sets import Print, PrintSet
-from spoofkit.detector import branches, centres, metrics
-from spoofkit.detector.branches import WEIGHTS, InceptionBranch, SmallBranch
-from spoofkit.nets.layers import to_tensor
-from spoofkit.ridges import analysis, nbis
+from spoofkit.detector.branches.networks import BranchJudge
+from spoofkit.detector.judge import OK, Finding, Judge
+from spoofkit.detector.patches.network import PatchJudge
 from spoofkit.runtime import devices, storage
+from spoofkit.runtime.files import write_text
 from spoofkit.runtime.monitor import History
-from spoofkit.runtime.presets import Schedule
 
 FILE = "detector.safetensors"
-STORED = ("sensor", "threshold", "history", "placing")
-NO_FINGER = "no finger found"
+KINDS: dict[str, type[Judge]] = {judge.kind: judge for judge in (PatchJudge, BranchJudge)}
+STORED = ("sensor", "history", "about", "marks", "validation")
+COLUMNS = ["score", "whole", "patch", "features", "status"]
+
+
+class Score(float):
+    """From 0 to 1, and higher means spoof. An image that cannot be judged has exactly 1."""
+
+    status: str  # "ok", or why the image cannot be judged
+    decision: str | None  # "live", "spoof", or None
+
+    @property
+    def judged(self) -> bool:
+        return self.decision is not None
 
 
 @dataclass
 class Detector:
-    schedule: Schedule
-    networks: dict[str, SmallBranch | InceptionBranch] = field(repr=False)
+    """>>> score = Detector.load("detector").score(image)
+    >>> score, score.decision, score.status
+    """
+
+    network: Judge = field(repr=False)
     sensor: str = UNKNOWN
-    threshold: float = 0.5
     history: dict[str, History] = field(default_factory=dict, repr=False)
-    placing: centres.Placing = "minutiae"
+    about: dict[str, str] = field(default_factory=dict, repr=False)  # the rows of its card
+    marks: list[str] = field(default_factory=list, repr=False)  # `overlap.marks` of its prints
+    validation: list[list[float]] = field(default_factory=list, repr=False)  # by live finger
+
+    def __post_init__(self) -> None:
+        self.network.to(devices.device(), memory_format=devices.layout())  # type: ignore[call-overload]
+        self.network.eval().requires_grad_(False)
+
+    @property
+    def threshold(self) -> float:
+        """A score above it means spoof."""
+        return self.network.threshold
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        self.network.threshold = float(value)
 
     def points(self, image: np.ndarray) -> np.ndarray:
         """The (x, y) at which this detector takes its patches."""
-        if self.placing == "grid":
-            return centres.on_grid(analysis.flow(image).mask).astype(np.float32)
-        return centres.at_minutiae(image, nbis.extract(image)).astype(np.float32)
+        return self.network.points(image)
 
-    @torch.no_grad()
-    def look(self, name: str, image: np.ndarray, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A branch's score and features at each point, in float32 so that machines agree."""
-        views = to_tensor([branches.view(name, image, point, self.schedule.design) for point in at])
-        features = self.networks[name](views.to(devices.device()))
-        scores = self.networks[name].head(features)[:, 0].sigmoid()
-        return scores.cpu().numpy(), features.cpu().numpy()
+    def patch_scores(self, image: np.ndarray, points: np.ndarray | None = None) -> np.ndarray:
+        return self.network.patch_scores(image, self.points(image) if points is None else points)
 
-    def _fuse(self, image: np.ndarray, points: np.ndarray) -> dict[str, object]:
-        scores, features = self.look("patch", image, points)
-        overall = self.look("whole", image, points.mean(0, keepdims=True))[0]
-        row = {"whole": overall.item(), "patch": scores.mean().item()}
-        score = sum(weight * row[name] for name, weight in WEIGHTS.items())
-        return {**row, "score": score, "status": "ok", "features": features.mean(0)}
+    def decide(self, score: float) -> str:
+        return "spoof" if score > self.threshold else "live"
 
-    def judge(self, prints: PrintSet, remember: bool = True) -> pd.DataFrame:
-        """For each print: `score`, each branch's, the patch branch's mean `features`, `status`.
+    def score(
+        self, image: np.ndarray | Image, ppi: int = images.PPI, *, foreign: bool = False
+    ) -> Score:
+        """Of an array or a Pillow image. With `foreign`, one unlike the training prints gets a score."""
+        pixels = images.from_memory(image, ppi)
+        with devices.full_precision():
+            found = self.network.look(pixels)
+        judged = found.status == OK or (foreign and not np.isnan(found.score))
+        score = Score(found.score if judged else 1.0)
+        score.status, score.decision = found.status, self.decide(score) if judged else None
+        return score
 
-        A print that cannot be judged has no scores. `remember` keeps minutiae in the cache.
+    def judge(self, prints: PrintSet, *, foreign: bool = False) -> pd.DataFrame:
+        """For each print: `score`, `status`, the patches' mean `features`, and each branch's score.
+
+        A print that cannot be judged has no scores. With `foreign`, one that is only unlike the
+        training prints has them, and its status still says so.
         """
-        return judge_all([self], prints, remember)[0]
+        return judge_all([self], prints, foreign)[0]
 
-    def scores(self, prints: PrintSet) -> pd.DataFrame:
-        return for_measuring(self.judge(prints))
+    def scores(self, prints: PrintSet) -> np.ndarray:
+        """For measuring: with refusals off, and 1 for a print with no finger, which is rejected."""
+        return scores_of([self], prints)[0]
+
+    @property
+    def card(self) -> str:
+        rows = {"Sensor": self.sensor, "Threshold": f"{self.threshold:.4f}"} | self.about
+        return "\n".join(f"- **{name}.** {text}" for name, text in rows.items())
 
     def save(self, folder: Path) -> None:
-        tensors: dict[str, torch.Tensor] = {}
-        for name, network in self.networks.items():
-            tensors |= storage.prefixed(f"{name}.", network.state_dict())
-        about = {name: getattr(self, name) for name in STORED}
-        storage.save(folder / FILE, "detector", tensors, schedule=asdict(self.schedule), **about)
+        write_text(folder / "README.md", f"# Spoof detector\n\n{self.card}\n")
+        about = {name: getattr(self, name) for name in (*STORED, "threshold")}
+        design = [self.network.kind, self.network.settings]
+        storage.save(folder / FILE, "detector", self.network.state_dict(), design=design, **about)
 
     @classmethod
-    def load(cls, folder: str | Path) -> "Detector":
+    def load(cls, folder: str | Path) -> Self:
         with storage.opened(Path(folder) / FILE, "detector") as (tensors, about):
-            schedule = Schedule(**about["schedule"])
-            networks = {name: branches.branch(schedule) for name in WEIGHTS}
-            for name, network in networks.items():
-                network.load_state_dict(storage.under(f"{name}.", tensors))
-            if about["format"] == 1:
-                about["placing"] = "minutiae"
-            detector = cls(schedule, networks, **{name: about[name] for name in STORED})
-        for network in networks.values():
-            network.to(devices.device(), memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-        return detector
+            kind, settings = about["design"] if about["format"] > 2 else _earlier_design(about)
+            network = KINDS[kind](**settings)
+            network.load_state_dict(tensors)
+            network.threshold = float(about["threshold"])
+            stored = {name: about[name] for name in STORED if name in about}
+        return cls(network, **stored)
 
 
-def judge_all(
-    detectors: Sequence[Detector], prints: PrintSet, remember: bool = True
-) -> list[pd.DataFrame]:
-    """Each detector's `judge`, with every print read and analysed once."""
+def _earlier_design(about: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """Formats 1 and 2 have two branches, and format 1 takes its patches at minutiae."""
+    width, small = about["schedule"]["width"], about["schedule"]["design"] == "cpu"
+    placing = about["placing"] if about["format"] == 2 else "minutiae"
+    return BranchJudge.kind, {"width": width, "small": small, "placing": placing}
 
-    def rows(item: Print) -> list[dict[str, object]]:
+
+def judge_all(detectors: Sequence[Detector], prints: PrintSet, foreign: bool) -> list[pd.DataFrame]:
+    """Each detector's `judge`, with every print read once."""
+
+    def rows(item: Print) -> list[dict[str, Any]]:
         if item.problem:
-            return [{"status": item.problem}] * len(detectors)
+            return [vars(Finding(item.problem))] * len(detectors)
         image = item.read()
-        if not analysis.has_finger(mask := analysis.flow(image).mask):
-            return [{"status": NO_FINGER}] * len(detectors)
-        points = {"grid": centres.on_grid(mask)}
-        if any(detector.placing == "minutiae" for detector in detectors):
-            template = nbis.template(image) if remember else nbis.extract(image)
-            points["minutiae"] = centres.at_minutiae(image, template)
-        return [detector._fuse(image, points[detector.placing]) for detector in detectors]
+        found = (detector.network.look(image) for detector in detectors)
+        return [vars(f if foreign or f.status == OK else Finding(f.status)) for f in found]
 
-    with devices.one_core_each():
+    with devices.one_core_each(), devices.full_precision():
         found = list(devices.in_threads(rows, prints.prints, "scoring"))
-    columns = ["score", *WEIGHTS, "features", "status"]
-    return [pd.DataFrame([row[n] for row in found], columns=columns) for n in range(len(detectors))]
+    return [pd.DataFrame([row[n] for row in found], columns=COLUMNS) for n in range(len(detectors))]
 
 
-def for_measuring(judged: pd.DataFrame) -> pd.DataFrame:
-    """The scores alone. A print that cannot be judged is rejected, so it counts as 1."""
-    return judged[[*WEIGHTS, "score"]].astype(float).fillna(1.0)
-
-
-def train_detector(
-    sources: Sequence[PrintSet],
-    schedule: Schedule,
-    seed: int = 0,
-    validation: PrintSet | None = None,
-) -> Detector:
-    """Train on every print of `sources`. `validation` sets the threshold, if it has both classes."""
-    trained = {name: branches.train_branch(name, sources, schedule, seed) for name in WEIGHTS}
-    detector = Detector(schedule, {}, next(s for s in sources if s)[0].sensor)
-    if schedule.design == "cpu":  # finding minutiae would take longer than the networks do
-        detector.placing = "grid"
-    for name, (network, history) in trained.items():
-        detector.networks[name], detector.history[name] = network, history
-    if validation and validation.has_both_classes:
-        scores, spoof = detector.scores(validation)["score"].to_numpy(), validation.spoof
-        detector.threshold = metrics.best_threshold(scores[~spoof], scores[spoof])
-    return detector
+def scores_of(detectors: Sequence[Detector], prints: PrintSet) -> np.ndarray:
+    """Each detector's `scores`, as a row."""
+    tables = judge_all(detectors, prints, foreign=True)
+    return np.array([table["score"].astype(float).fillna(1.0) for table in tables])

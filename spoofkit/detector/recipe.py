@@ -1,21 +1,23 @@
-"""Detectors from end to end: the default training recipe, and score files."""
+"""From data sets to a stored detector: what it may train on, which sets help, and its card."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from spoofkit.data import manifest, reading
-from spoofkit.data.layouts import UNKNOWN
+from spoofkit.data import overlap
+from spoofkit.data.layouts import SIMULATED
 from spoofkit.data.sets import PrintSet
 from spoofkit.detector import metrics
-from spoofkit.detector.model import Detector, train_detector
+from spoofkit.detector.designs import train_detector
+from spoofkit.detector.model import Detector
+from spoofkit.detector.validation import Validation, cross_validate, validated
+from spoofkit.ridges.grouping import named
 from spoofkit.runtime import presets
 from spoofkit.runtime.devices import rank
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import claim, write_text
-from spoofkit.runtime.presets import Preset
-
-COLUMNS = ("path", "score", "decision", "status")
+from spoofkit.runtime.files import claim
+from spoofkit.runtime.presets import Preset, Schedule
 
 
 def make_detector(
@@ -23,108 +25,94 @@ def make_detector(
 ) -> str:
     """Train on the sets' training splits, write the detector and its card, and return the card.
 
-    Synthetic sets are used only if they help on real validation fingers, where that can be told.
+    Generated prints are used only if they help on real fingers, where that can be told.
     """
-    schedule, split = presets.preset(preset).detector, [s.with_validation_split() for s in sets]
-    real = [prints for prints in split if not prints[0].synthetic]
-    recipes = {"all the sets": split}
-    validation = _part(real, "validation")
-    if not validation.has_both_classes:
-        validation = _part(split, "validation")
-    elif len(real) < len(split) and _part(real, "train").has_both_classes:
-        recipes = {"the real sets only": real, "real and synthetic sets": split}
-    with claim(Path(out), [[prints.digest for prints in split], asdict(schedule), seed]):
-        detectors = {
-            name: train_detector([s.where(split="train") for s in used], schedule, seed, validation)
-            for name, used in recipes.items()
-        }
-        best, card = choose(detectors, validation)
-        best.sensor = (real or split)[0][0].sensor
+    schedule = presets.preset(preset).detector
+    prints = PrintSet("the data", tuple(item for prints in sets for item in prints))
+    training, held = prints.where(split=("train", "unsplit")), prints.where(split="validation")
+    if not training:
+        raise SpoofkitError("The data has no training split, and test images never train.")
+    training.require("live", "spoof", purpose="A detector")
+    _refuse_simulated(training)
+    overlap.refuse_leaky_splits(prints)
+    job = [training.digest, held.digest, [p.synthetic for p in training], asdict(schedule), seed]
+    with claim(Path(out), job):
+        detector = recipe(named(training), named(held), schedule, seed)
         if rank() == 0:
-            write_text(
-                Path(out) / "README.md", f"# Spoof detector\n\n{schedule}, seed {seed}.\n\n{card}\n"
-            )
-            best.save(Path(out))
-    return card
+            detector.save(Path(out))
+    return detector.card
 
 
-def _part(sets: Sequence[PrintSet], split: str) -> PrintSet:
-    parts = (prints.where(split=split).scoped(number) for number, prints in enumerate(sets))
-    return sum(parts, PrintSet(split, ()))
-
-
-def choose(detectors: dict[str, Detector], validation: PrintSet) -> tuple[Detector, str]:
-    """The first of one or two detectors, unless the second is clearly better; and what was found.
-
-    A lead within the noise of so few validation fingers is as likely to be a loss on new ones.
-    """
-    if not validation.has_both_classes:
-        note = "There were too few fingers to validate on, so the threshold is an untested 0.5."
-        return next(iter(detectors.values())), note
-    spoof, (name, *rivals) = validation.spoof, detectors
-    scores = {k: d.scores(validation)["score"].to_numpy() for k, d in detectors.items()}
-    lines = [
-        f"Validation AUC after training on {k}: {metrics.auc(s[~spoof], s[spoof]):.4f}."
-        for k, s in scores.items()
-    ]
-    for rival in rivals:
-        fingers = [item.finger for item in validation]
-        low, high = metrics.interval(metrics.auc, scores[rival], spoof, fingers, scores[name])
-        name = rival if low > 0 else name
-        lines.append(
-            f"The second's gain is between {low:+.4f} and {high:+.4f} (95%, over fingers), so it is "
-            f"{'' if low > 0 else 'not '}clearly better. Kept the detector trained on {name}."
+def _refuse_simulated(prints: PrintSet) -> None:
+    spoofs = prints.where(label="spoof")
+    parts = (part for name in spoofs.materials for part in name.split("+"))
+    if prints.where(label="live", synthetic=False) and all(p.startswith(SIMULATED) for p in parts):
+        raise SpoofkitError(
+            "Your live prints are real, and the only spoofs are simulated. A detector would learn to "
+            "spot the simulation, look perfect, and let real spoofs through. Add real spoofs from your "
+            "sensor, or a set generated by a model that was fitted to some."
         )
-    best, live = detectors[name], scores[name][~spoof]
-    rejected = int((live > best.threshold).sum())
-    lines.append(
-        f"Its threshold, {best.threshold:.3f}, was chosen on the same validation prints. It rejects "
-        f"{rejected} of their {len(live)} live ones, which leaves room for a false detection rate of "
-        f"{metrics.upper_bound(rejected, len(live)):.1%} or more, and misses "
-        f"{(scores[name][spoof] <= best.threshold).sum()} of their {spoof.sum()} spoofs."
+
+
+def recipe(prints: PrintSet, held: PrintSet, schedule: Schedule, seed: int) -> Detector:
+    """`held` validates if it has both classes. Otherwise cross-validation does."""
+
+    def validate(some: PrintSet) -> Validation:
+        if (real := held.where(synthetic=False)).has_both_classes:
+            return Validation(real, train_detector([some], schedule, seed).scores(real))
+        return cross_validate(some, schedule, seed)
+
+    real, choice = prints.where(synthetic=False), {}
+    found = validate(prints)
+    if real.has_both_classes and len(real) < len(prints):
+        helps, choice["Generated prints"] = gain(found, alone := validate(real))
+        prints, found = (prints, found) if helps else (real, alone)
+    detector = validated(train_detector([prints], schedule, seed), prints, found)
+    detector.about = _learned_from(prints) | choice | _errors(detector, found)
+    detector.about["Training"] = f"{schedule}, seed {seed}"
+    return detector
+
+
+def gain(mixed: Validation, alone: Validation) -> tuple[bool, str]:
+    """Whether the first is clearly better. A lead within the noise is as likely a loss on new fingers."""
+    if not (alone.prints.has_both_classes and mixed.prints == alone.prints):
+        return False, "Left out: there were too few real fingers to test whether they help."
+    fingers = [item.finger for item in alone.prints]
+    low, high = metrics.interval(
+        metrics.auc, mixed.scores, alone.prints.spoof, fingers, alone.scores
     )
-    if any(item.synthetic for item in validation):
-        lines.append(
-            "The validation prints include synthetic ones, which say little about real ones."
-        )
-    return best, "\n".join(lines)
+    return low > 0, (
+        f"{'Used' if low > 0 else 'Left out'}: they change the validation AUC by {low:+.4f} to "
+        f"{high:+.4f} (95%, over fingers). A generator that was fitted to these fingers flatters that."
+    )
 
 
-def score_files(
-    detector: Detector,
-    data: str | Path,
-    out: str | Path,
-    sensor: str | None = None,
-    ppi: int | None = None,
-) -> int:
-    """Write one row for each image, and return how many could not be judged."""
-    path = Path(out)
-    if path.exists() and not _is_score_file(path):
-        raise SpoofkitError(f"{out} exists and is not a score file. Choose another name.")
-    prints, stated = reading.index(data, sensor, labels=False)
-    if not sensor and detector.sensor != UNKNOWN and all(p.sensor == UNKNOWN for p in prints):
-        prints = reading.of_sensor(prints, detector.sensor)
-    prints = reading.examine(prints, stated, ppi)
-    if prints.where(problem=reading.NO_PPI) and not prints.where(problem=""):
-        raise SpoofkitError(f"The images in {data} have no credible resolution tag. Give --ppi.")
-    table = detector.judge(prints, remember=False)
-    rows = (
-        {
-            "path": item.name,
-            "score": f"{score:.6f}" if status == "ok" else "",
-            "decision": ("spoof" if score > detector.threshold else "live")
-            if status == "ok"
-            else "",
-            "status": status,
+def _learned_from(prints: PrintSet) -> dict[str, str]:
+    frame, rows = (prints.where(synthetic=False) or prints).frame, {}
+    for name, made in (("Real prints", False), ("Generated prints used", True)):
+        if part := prints.where(synthetic=made):
+            counts = Counter(item.material for item in part)
+            subjects = len({item.subject for item in part})
+            rows[name] = ", ".join(f"{m} ({counts[m]:,})" for m in part.materials)
+            rows[name] += f"; {len(part.fingers):,} fingers"
+            rows[name] += f" of {subjects:,} subjects" * (subjects < len(part.fingers))
+    return {"Frame": f"{frame.width}x{frame.height} at {frame.ppi} ppi"} | rows
+
+
+def _errors(detector: Detector, found: Validation) -> dict[str, str]:
+    if not found.prints.has_both_classes:
+        return {"Validation": "None: there were too few fingers, so the threshold is untested."}
+    if found.prints.where(synthetic=True):
+        return {
+            "Validation": "On generated prints, since the real ones lack a class. That says little "
+            "about real ones, so no rate is given. Measure it with `spoofkit evaluate`."
         }
-        for item, score, status in zip(prints, table["score"], table["status"], strict=True)
-    )
-    manifest.write(path, COLUMNS, rows)
-    return int((table["status"] != "ok").sum())
-
-
-def _is_score_file(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.readline(100).strip() in (b"", ",".join(COLUMNS).encode())
+    (live, spoof), threshold = found.sides, detector.threshold
+    rejected = int((live > threshold).sum())
+    return {
+        "Validation": f"On subjects held out of training, the D-EER is "
+        f"{metrics.equal_error_rate(live, spoof):.1%}. The threshold, which they helped to set, rejects "
+        f"{rejected:,} of {len(live):,} live prints and misses {(spoof <= threshold).sum():,} of "
+        f"{len(spoof):,} spoofs. That leaves room for a BPCER of "
+        f"{metrics.upper_bound(rejected, len(live)):.1%} or more."
+    }

@@ -6,7 +6,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
@@ -64,6 +64,21 @@ def autocast() -> "torch.autocast":
     return torch.autocast(device().type, torch.bfloat16, enabled=precision() == "bfloat16")
 
 
+def layout() -> "torch.memory_format":
+    """Channels last is quicker, but off the CPU some of its gradients are wrong (PyTorch 188344)."""
+    import torch
+
+    return torch.channels_last if device().type == "cpu" else torch.contiguous_format
+
+
+def full_precision() -> AbstractContextManager[object]:
+    """A GPU otherwise convolves float32 in TF32, and its scores would differ from the CPU's."""
+    import torch
+
+    on_gpu = device().type == "cuda"
+    return torch.backends.cudnn.flags(enabled=True, allow_tf32=False) if on_gpu else nullcontext()
+
+
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -92,8 +107,8 @@ def world() -> int:
 
 
 def batch_size() -> int:
-    """Fingers drawn at once. On a CPU, one to each core is the quickest."""
-    return 16 if device().type == "cuda" else 1
+    """Prints that the renderer draws at once. On a CPU, one to each core is the quickest."""
+    return 96 if device().type == "cuda" else 1
 
 
 def hardware() -> str:

@@ -20,13 +20,9 @@ class Schedule:
 
 @dataclass(frozen=True)
 class TextureSchedule(Schedule):
-    """With `chain`, `steps` go to each of pretraining, live and all spoofs together."""
+    """In the paper's chain, `steps` go to each of pretraining, live and all spoofs together."""
 
-    chain: bool = False
     material_steps: int = 0
-    ridge_weight: float = 10.0
-    identity_weight: float = 0.0
-    teacher_steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -62,46 +58,41 @@ class Preset:
                 texture,
                 steps=part(texture.steps),
                 material_steps=part(texture.material_steps),
-                teacher_steps=part(texture.teacher_steps),
             ),
             detector=replace(self.detector, steps=part(self.detector.steps)),
         )
 
 
-def _paper_texture(width: int, steps: int, batch: int, material_steps: int) -> TextureSchedule:
-    return TextureSchedule("paper", width, steps, batch, True, material_steps, identity_weight=2.0)
-
-
 _TINY = Sizes(stand_in_fingers=10, synthetic_fingers=4, impressions=2, pairs=30, stand_in_effort=1)
-_SMALL = Sizes(50, 120, impressions=3, pairs=6000, stand_in_effort=0.25)
+_SMALL = Sizes(50, 100, impressions=2, pairs=6000, stand_in_effort=0.25)
 PRESETS = {
     preset.name: preset
     for preset in (
         Preset(
             "smoke",
             Schedule("cpu", 8, steps=6, batch=8),
-            TextureSchedule("cpu", 32, steps=4, batch=4, teacher_steps=2),
-            Schedule("cpu", 8, steps=6, batch=8),
+            TextureSchedule("cpu", 96, steps=6, batch=8),
+            Schedule("cpu", 8, steps=6, batch=14),
             _TINY,
         ),
         Preset(
             "cpu",
             Schedule("cpu", 32, steps=1200, batch=32),
-            TextureSchedule("cpu", 32, steps=1500, batch=12, teacher_steps=800),
-            Schedule("cpu", 16, steps=800, batch=32),
+            TextureSchedule("cpu", 96, steps=12_000, batch=64),
+            Schedule("cpu", 16, steps=1600, batch=112),
             _SMALL,
         ),
         Preset(
             "paper",
             Schedule("paper", 48, steps=50_000, batch=8),
-            _paper_texture(48, steps=50_000, batch=4, material_steps=1500),
+            TextureSchedule("paper", 48, steps=50_000, batch=4, material_steps=1500),
             Schedule("paper", 32, steps=200_000, batch=32),
             Sizes(200, 1500, impressions=3, pairs=200_000, stand_in_effort=1),
         ),
         Preset(
             "paper-smoke",
             Schedule("paper", 4, steps=2, batch=2),
-            _paper_texture(4, steps=1, batch=1, material_steps=1),
+            TextureSchedule("paper", 4, steps=1, batch=1, material_steps=1),
             Schedule("paper", 4, steps=1, batch=4),
             _TINY,
         ),

@@ -17,8 +17,7 @@ Stored = tuple[dict[str, Tensor], dict[str, Any]]
 
 
 def newest_format(kind: str) -> int:
-    """Format 2 of a detector adds where it takes its patches."""
-    return 2 if kind == "detector" else 1
+    return {"detector": 3, "renderer": 2}.get(kind, 1)
 
 
 def save(path: Path, kind: str, tensors: Mapping[str, Tensor], **about: object) -> None:

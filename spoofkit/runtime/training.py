@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from spoofkit.runtime import devices, storage
 from spoofkit.runtime.cache import unfinished
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.monitor import History, Monitor
+from spoofkit.runtime.muon import Muon
 from spoofkit.runtime.seeds import stream, torch_stream
 
 if TYPE_CHECKING:
@@ -37,6 +39,8 @@ class Phase:
     rate: float
     betas: tuple[float, float] = (0.9, 0.999)
     clip: float = np.inf  # the largest gradient norm
+    matrices: Sequence[nn.Parameter] = ()  # weights that Muon trains, in place of Adam
+    matrix_rate: float = 0.02
 
 
 class Task(nn.Module):
@@ -98,12 +102,15 @@ class Trainer:
 
     def __init__(self, task: Task, steps: int, seed: int) -> None:
         self.task, self.steps, self.seed = task, steps, seed
-        task.to(engine().device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        task.to(engine().device, memory_format=devices.layout())  # type: ignore[call-overload]
         self.phases = task.phases()
         self.optimisers, self.objectives = [], []
         for phase in self.phases:
             weights = phase.network.requires_grad_(True).parameters()
-            self.optimisers.append(torch.optim.Adam(weights, phase.rate, phase.betas, foreach=True))
+            rest = [w for w in weights if all(w is not matrix for matrix in phase.matrices)]
+            adam = torch.optim.Adam(rest, phase.rate, phase.betas, foreach=True)
+            muon = [Muon(phase.matrices, phase.matrix_rate)] if phase.matrices else []
+            self.optimisers.append([adam, *muon])
             self.objectives.append(engine().setup_module(_Objective(phase)))
 
     def advance(self) -> dict[str, float]:
@@ -113,19 +120,19 @@ class Trainer:
         names = (self.seed, "step", task.step, fabric.global_rank)
         with torch_stream(*names):
             batch = fabric.to_device(task.batch(stream(*names)))
-            for phase, optimiser, objective in zip(
+            for phase, optimisers, objective in zip(
                 self.phases, self.optimisers, self.objectives, strict=True
             ):
                 task.requires_grad_(False)
                 phase.network.requires_grad_(True)
-                optimiser.param_groups[0]["lr"] = phase.rate * task.rate_factor(
-                    task.step / self.steps
-                )
                 losses = objective(batch)
                 fabric.backward(losses[phase.name])
                 nn.utils.clip_grad_norm_(phase.network.parameters(), phase.clip)
-                optimiser.step()
-                optimiser.zero_grad()
+                for optimiser in optimisers:
+                    factor = task.rate_factor(task.step / self.steps)
+                    optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * factor
+                    optimiser.step()
+                    optimiser.zero_grad()
                 terms |= {name: value.item() for name, value in losses.items()}
         task.after_step()
         task.step += 1
@@ -133,18 +140,18 @@ class Trainer:
 
     def save(self, path: Path, history: History) -> None:
         tensors = storage.prefixed("task.", self.task.state_dict())
-        for number, optimiser in enumerate(self.optimisers):
+        for number, optimiser in enumerate(chain(*self.optimisers)):
             for index, moments in optimiser.state_dict()["state"].items():
-                tensors |= storage.prefixed(f"adam.{number}.{index}.", moments)
+                tensors |= storage.prefixed(f"optimiser.{number}.{index}.", moments)
         storage.save(path, "checkpoint", tensors, step=self.task.step, history=history)
 
     def restore(self, path: Path) -> History:
         tensors, about = storage.load(path, "checkpoint")
         self.task.load_state_dict(storage.under("task.", tensors))
         self.task.step = about["step"]
-        for number, optimiser in enumerate(self.optimisers):
+        for number, optimiser in enumerate(chain(*self.optimisers)):
             state = optimiser.state_dict()
-            for name, value in storage.under(f"adam.{number}.", tensors).items():
+            for name, value in storage.under(f"optimiser.{number}.", tensors).items():
                 index, moment = name.split(".")
                 state["state"].setdefault(int(index), {})[moment] = value
             optimiser.load_state_dict(state)

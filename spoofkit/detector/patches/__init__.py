@@ -1,0 +1,1 @@
+"""Our detector: one small network on patches, which also knows what it has not seen."""

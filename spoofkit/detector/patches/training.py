@@ -1,0 +1,187 @@
+"""Training our detector, and fitting its sensor's signature."""
+
+import tempfile
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from spoofkit.data.sets import Print, PrintSet
+from spoofkit.detector.patches import handling, outliers
+from spoofkit.detector.patches.handling import Rng
+from spoofkit.detector.patches.locating import SIDE, cut, locate
+from spoofkit.detector.patches.network import DAMAGED, FOREIGN, SPOOF, PatchJudge, PatchNetwork
+from spoofkit.detector.patches.signature import LEAST_LIMIT, Signature
+from spoofkit.nets.layers import to_tensor
+from spoofkit.runtime.cache import cache_root, cached
+from spoofkit.runtime.devices import in_threads, one_core_each
+from spoofkit.runtime.monitor import History
+from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.seeds import stream, torch_stream
+from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
+
+LIVE = -1
+ROLES = (
+    LIVE,
+    SPOOF,
+    LIVE,
+    SPOOF,
+    DAMAGED,
+    LIVE,
+    SPOOF,
+    FOREIGN,
+    LIVE,
+    SPOOF,
+    LIVE,
+    SPOOF,
+    DAMAGED,
+    FOREIGN,
+)
+USUAL_PRINTS = 400  # the preset's steps are for so many, and grow with the square root of more
+MIXED_SHARE = 0.4  # of the steps, after which real prints alone finish the job if they can
+SMOOTHING = 0.02  # of the labels, since a patch of a spoof can look quite live
+WSQ_PRINTS, SIGNATURE_PRINTS, PLACES, SPARE = 100, 160, 100, 8
+GENERATED_SLACK = 1.3  # real prints lie further from a generated set than its own do
+
+
+class Pool:
+    """Prints of one class and origin, in a scratch file so that memory does not grow with them."""
+
+    def __init__(self, prints: PrintSet) -> None:
+        def prepare(item: Print) -> tuple[np.ndarray, np.ndarray]:
+            image = item.read()
+            return image, locate(torch.from_numpy(image).float(), PLACES)[0].short().numpy()
+
+        self.count, self.entries = len(prints), []
+        with tempfile.TemporaryFile(dir=cache_root()) as file, one_core_each():
+            for some, change in ((prints, np.asarray), (prints.sample(WSQ_PRINTS), handling.wsq)):
+                for image, corners in in_threads(prepare, some.prints, "patches"):
+                    self.entries.append((file.tell(), image.shape, corners + SIDE // 2))
+                    file.write(change(image).tobytes())
+            file.flush()
+            self.pixels = np.asarray(np.memmap(file, np.uint8, "r"))
+
+    def draw(self, rng: Rng, zoom: float = 1.0) -> np.ndarray:
+        """A patch with a margin, perhaps from a WSQ copy, and perhaps at the wrong scale."""
+        packed, scaled, which, size, place, *shift = rng.random(7)
+        first, last = (self.count, len(self.entries)) if packed < 0.15 else (0, self.count)
+        start, shape, centres = self.entries[first + int(which * (last - first))]
+        image = self.pixels[start : start + shape[0] * shape[1]].reshape(shape)
+        wanted = SIDE + SPARE
+        side = min(
+            round(wanted * (1.3 ** (2 * size - 1) if scaled < 0.35 and zoom == 1 else zoom)), *shape
+        )
+        top, left = (
+            min(max(int(at + 24 * (step - 0.5)) - side // 2, 0), length - side)
+            for at, step, length in zip(
+                centres[int(place * PLACES)].tolist(), shift, shape, strict=True
+            )
+        )
+        patch = image[top : top + side, left : left + side]
+        return patch if side == wanted else handling.resized(patch, (wanted, wanted), rng)
+
+
+def example(pool: Pool, role: int, rng: Rng) -> np.ndarray:
+    misscaled = role == FOREIGN and rng.random() < 0.2
+    patch = pool.draw(rng, rng.uniform(1.55, 2.3) ** rng.choice([-1, 1]) if misscaled else 1)
+    top, left, turn, tone = rng.integers(8, size=4)
+    patch = outliers.damaged(patch, rng) if role == DAMAGED else patch
+    patch = handling.toned(patch, rng) if tone < 6 else patch
+    patch = handling.roughly(
+        outliers.foreign(patch, rng) if role == FOREIGN and not misscaled else patch, rng
+    )
+    patch = patch[top : top + SIDE, left : left + SIDE]
+    return (patch.T if turn & 4 else patch)[:: 1 - (turn & 2), :: 1 - 2 * (turn & 1)]
+
+
+class PatchTask(Task):
+    """Live and spoof have equal parts of a batch, and within each, so have real and generated."""
+
+    def __init__(self, prints: PrintSet, schedule: Schedule) -> None:
+        super().__init__()
+        self.prints, self.network = prints, PatchNetwork(schedule.width)
+        most = max(len(prints.where(synthetic=origin)) for origin in (False, True))
+        self.steps = round(schedule.steps * max(1, most / USUAL_PRINTS) ** 0.5)
+        self.roles = np.resize(ROLES, schedule.batch)
+
+    @cached_property
+    def pools(self) -> list[dict[bool, Pool]]:
+        """For live and for spoof, by whether they are generated."""
+        sides = (self.prints.where(label=label) for label in ("live", "spoof"))
+        return [
+            {made: Pool(part) for made in (False, True) if (part := side.where(synthetic=made))}
+            for side in sides
+        ]
+
+    def sources(self) -> list[list[Pool]]:
+        finishing = self.step >= MIXED_SHARE * self.steps and all(False in s for s in self.pools)
+        return [[side[False]] if finishing else list(side.values()) for side in self.pools]
+
+    def batch(self, rng: Rng) -> Batch:
+        sides, patches = self.sources(), []
+        for role, (chance, origin) in zip(
+            self.roles.tolist(), rng.random((len(self.roles), 2)), strict=True
+        ):
+            side = sides[role == SPOOF or (role == FOREIGN and bool(chance < 0.5))]
+            patches.append(example(side[int(origin * len(side))], role, rng))
+        return {"patches": to_tensor(patches), "role": torch.from_numpy(self.roles)}
+
+    def losses(self, batch: Batch) -> Losses:
+        """Spoofs and damaged patches are each told from live ones, and foreign from all real ones."""
+        logits, role, terms = self.network(batch["patches"])[0], batch["role"], {}
+        for name, head in (("spoof", SPOOF), ("damaged", DAMAGED), ("foreign", FOREIGN)):
+            used = role != DAMAGED if head == FOREIGN else (role == head) | (role == LIVE)
+            target = SMOOTHING + (1 - 2 * SMOOTHING) * (role[used] == head)
+            terms[name] = F.binary_cross_entropy_with_logits(logits[used, head], target)
+        return {"cross-entropy": torch.stack(list(terms.values())).sum()} | terms
+
+    def phases(self) -> list[Phase]:
+        matrices = [weight for weight in self.network.body[1:].parameters() if weight.ndim == 4]
+        return [Phase("cross-entropy", self.network, self.losses, 0.005, matrices=matrices)]
+
+    def rate_factor(self, done: float) -> float:
+        return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))
+
+
+def train_patches(
+    prints: PrintSet, schedule: Schedule, seed: int
+) -> tuple[PatchJudge, dict[str, History]]:
+    with torch_stream(seed, "detector"):
+        task, judge = PatchTask(prints, schedule), PatchJudge(schedule.width)
+    key = prints.digest, [item.synthetic for item in prints], asdict(schedule), seed
+    history = train(task, task.steps, cached(__name__, "runs", key), seed, "detector")
+    judge.network = task.network
+    return judge, {"patch": history}
+
+
+def each_class(prints: PrintSet, most: int) -> PrintSet:
+    return prints.where(label="live").sample(most) + prints.where(label="spoof").sample(most)
+
+
+def fit_signature(prints: PrintSet, folds: list[PrintSet]) -> Signature:
+    """Of the real prints, if there are any. Its limit admits live ones of folds that it did not see."""
+    signature, real = Signature(), prints.where(synthetic=False)
+    some = each_class(real or prints, SIGNATURE_PRINTS)
+
+    def described(item: Print) -> Tensor:
+        image, rng = item.read(), stream("signature", item.content)
+        handled = (
+            torch.from_numpy(change(image, rng)).float() for change in handling.KINDS.values()
+        )
+        return torch.stack([signature.describe(cut(x, locate(x)[0])) for x in handled])
+
+    with one_core_each():
+        rows = torch.stack(list(in_threads(described, some.prints, "signature")), 1)
+    distances = []
+    for fold in map(set, folds):
+        held = np.array([item in fold for item in some])
+        if not held.all():
+            signature.fit(list(rows[:, ~held]))
+            distances += [float(signature(row)) for row in rows[0, held & ~some.spoof]]
+    signature.fit(list(rows))
+    limit = max(LEAST_LIMIT, 1.1 * float(np.quantile(distances or [np.inf], 0.99, method="lower")))
+    signature.limit.fill_(min(limit, 4) * (1 if real else GENERATED_SLACK))
+    return signature
