@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import torch
 from measuring import measured
+from spoofkit.texture.renderers import CONDITION, PaperRenderer
 
 import spoofkit
 from spoofkit.book import SOURCE, results
@@ -28,7 +29,6 @@ from spoofkit.runtime.devices import batch_size, hardware, in_threads, one_core_
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.seeds import stream
 from spoofkit.synthesis.generator import NATURAL
-from spoofkit.texture.renderers import CONDITION, PaperRenderer
 
 COMMAND, CROP = "python benchmarks/speed.py", 96
 ROWS: dict[str, dict[str, float]] = {}

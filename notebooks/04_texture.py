@@ -48,6 +48,7 @@ show_real = False
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
+from spoofkit.texture.renderers import condition
 
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
@@ -58,7 +59,6 @@ from spoofkit.ridges.analysis import double
 from spoofkit.runtime.seeds import stream
 from spoofkit.synthesis.generator import Controls, Generator
 from spoofkit.texture import looks
-from spoofkit.texture.renderers import condition
 
 shipped = Generator.load()
 run = Run(data, preset, sensor, ppi, seed, show_real)

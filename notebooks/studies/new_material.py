@@ -30,7 +30,7 @@ from spoofkit.book.run import Run
 from spoofkit.book.study import Study
 from spoofkit.data.sets import PrintSet
 from spoofkit.detector import metrics
-from spoofkit.detector.model import train_detector
+from spoofkit.detector.designs import train_detector
 from spoofkit.evaluation import quality
 from spoofkit.ridges import nbis
 from spoofkit.runtime.cache import cached

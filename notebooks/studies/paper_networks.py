@@ -29,6 +29,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import torch
+from spoofkit.texture.training import fit_texture
 
 from spoofkit.book.study import Study
 from spoofkit.evaluation import quality
@@ -39,7 +40,6 @@ from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.training import Trainer, seconds_per_step, train
 from spoofkit.synthesis.generator import Generator
 from spoofkit.synthesis.writing import generated
-from spoofkit.texture.training import fit_texture
 
 # %%
 study, shipped = Study("paper_networks", data, preset, out), Generator.load()

@@ -33,7 +33,7 @@ from spoofkit.book.study import Study
 from spoofkit.data.images import MM_PER_PIXEL
 from spoofkit.data.sets import PrintSet
 from spoofkit.detector import metrics
-from spoofkit.detector.model import train_detector
+from spoofkit.detector.designs import train_detector
 from spoofkit.evaluation import quality
 from spoofkit.impression import pores
 from spoofkit.impression.distortion import Pose, Variation, correspondences, simulated_distances
@@ -43,7 +43,7 @@ from spoofkit.ridges import analysis, nbis
 from spoofkit.ridges.filters import blur
 from spoofkit.synthesis.generator import Controls, Generator
 from spoofkit.synthesis.writing import generated
-from spoofkit.texture.embedding import Embedding
+from spoofkit.texture.paper.embedding import Embedding
 
 # %%
 study, generator = Study("shipped", data, preset, out), Generator.load()

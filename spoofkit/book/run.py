@@ -15,19 +15,23 @@ from IPython.display import Markdown
 
 from spoofkit.book import notebooks, results
 from spoofkit.data import images, reading
+from spoofkit.data.overlap import refuse_leaky_splits
 from spoofkit.data.sets import Print, PrintSet
-from spoofkit.detector.model import Detector, train_detector
+from spoofkit.detector.designs import train_detector
+from spoofkit.detector.model import Detector
 from spoofkit.ridges import analysis
+from spoofkit.ridges.grouping import named
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import presets
 from spoofkit.runtime.cache import cached
 from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.monitor import Monitor
 from spoofkit.runtime.seeds import digest, stream
-from spoofkit.synthesis.fitting import fit
+from spoofkit.synthesis.fitting import fit, seen_by_fit
 from spoofkit.synthesis.generator import Generator
 from spoofkit.synthesis.writing import generated, model_digest
+from spoofkit.texture import model as texture
 from spoofkit.texture import simulated
-from spoofkit.texture import training as texture_training
 from spoofkit.texture.sensor import fit_sensor
 
 STAND_IN_MATERIALS = ["live", "simulated-gelatine", "simulated-silicone"]
@@ -66,7 +70,7 @@ class Run:
         if self.data:
             return reading.load(self.data, self.sensor, self.ppi)
         sizes = self.settings.book
-        return generated(
+        made = generated(
             None,
             "stand-in",
             sizes.stand_in_fingers,
@@ -74,11 +78,23 @@ class Run:
             STAND_IN_MATERIALS,
             self.seed,
         )
+        return replace(
+            made, prints=tuple(replace(p, synthetic=False) for p in made)
+        )  # they play real
 
     @cached_property
     def real(self) -> PrintSet:
-        """The user's prints or the stand-in, in training, validation and test splits."""
-        prints = self._given.with_test_split().with_validation_split()
+        """The user's prints or the stand-in, split. Validation is whatever `fit` holds out."""
+        prints = named(self._given).with_test_split()
+        refuse_leaky_splits(prints)
+        seen = {item.path for item in seen_by_fit(prints)}
+        splits = (
+            "train" if p.path in seen else "test" if p.split == "test" else "validation"
+            for p in prints
+        )
+        prints = replace(
+            prints, prints=tuple(replace(p, split=s) for p, s in zip(prints, splits, strict=True))
+        )
         if not prints.spoof.any():
             prints += _simulated_spoofs(prints)
         for split in ("train", "test"):
@@ -106,26 +122,22 @@ class Run:
         return self if enough or not self.data else replace(self, data=None)
 
     def fitted(self, seen: PrintSet) -> Path:
-        """The folder of a generator fitted to all or part of the training split.
-
-        The steps shrink with the square root of the part's share, apart from the teacher's.
-        """
-        short = self.settings.shortened((len(seen) / len(self.train)) ** 0.5)
-        texture = replace(short.texture, teacher_steps=self.settings.texture.teacher_steps)
-        settings = replace(short, texture=texture)
-        key = seen.digest, asdict(settings), self.seed, model_digest(None)
-        folder = cached(__name__, "models", key)
+        """The folder of a generator fitted to all or part of the training split."""
+        key = seen.digest, asdict(self.settings), self.seed, model_digest(None)
+        folder = cached(fit.__module__, "models", key)
         with FileLock(f"{folder}.lock"):  # another run that needs the same model waits for it
-            finished = (folder / texture_training.FILE).exists()  # the last file that `fit` writes
-            return folder if finished else fit(seen + self.validation, folder, settings, self.seed)
+            finished = (folder / texture.FILE).exists()  # the last file that `fit` writes
+            return (
+                folder
+                if finished
+                else fit(seen + self.validation, folder, self.settings, self.seed)
+            )
 
-    def generated(
-        self, seen: PrintSet, materials: list[str] | None = None, impressions: int = 0
-    ) -> PrintSet:
+    def generated(self, seen: PrintSet) -> PrintSet:
         """Invented fingers, from a generator that has seen these real prints and no others."""
         sizes = self.settings.book
-        counts = sizes.synthetic_fingers, impressions or sizes.impressions
-        return generated(self.fitted(seen), "synthetic", *counts, materials, self.seed)
+        counts = sizes.synthetic_fingers, sizes.impressions
+        return generated(self.fitted(seen), "synthetic", *counts, None, self.seed)
 
     @cached_property
     def model(self) -> Path:
@@ -139,14 +151,19 @@ class Run:
     def synthetic(self) -> PrintSet:
         return self.generated(self.train)
 
-    def detector(self, *sources: PrintSet, validation: PrintSet | None = None) -> Detector:
-        """The stand-in's prints are generated too, but here they play the real ones."""
-        real = {item.path for item in self.real}
-        cast = [
-            PrintSet(s.name, tuple(replace(p, synthetic=p.path not in real) for p in s))
-            for s in sources
-        ]
-        return train_detector(cast, self.settings.detector, self.seed, validation)
+    @property
+    def mixes(self) -> dict[str, list[PrintSet]]:
+        """What each detector of the paper's Table VI trains on."""
+        real, made = self.train, self.synthetic
+        return {
+            "real only": [real],
+            "synthetic only": [made],
+            "real live + synthetic": [real.where(label="live"), made],
+            "real + synthetic": [real, made],
+        }
+
+    def detector(self, *sources: PrintSet, seed: int | None = None) -> Detector:
+        return train_detector(sources, self.settings.detector, self.seed if seed is None else seed)
 
     @property
     def side(self) -> str:
@@ -159,6 +176,8 @@ class Run:
         return self.show_real or not self.data
 
     def notice(self) -> Markdown:
+        """What the page ran on. It also lets live plots show samples, if prints may be shown."""
+        Monitor.show_samples = self.may_show
         if not self.data:
             text = (
                 'The "real" side on this page is a **stand-in**: prints from the shipped generator, '

@@ -100,10 +100,6 @@ def fit(
     from spoofkit.evaluation.duration import warn_if_slow
 
     chosen = presets.preset(preset)
-    if pretrain and not chosen.texture.chain:
-        raise SpoofkitError(
-            "--pretrain is for the paper's presets. Others start from the shipped model."
-        )
     prints = spoofkit.load(data, sensor, ppi, test=False)
     first = spoofkit.load(pretrain, None, pretrain_ppi or ppi, test=False) if pretrain else None
     warn_if_slow(prints, chosen, fits=1, detectors=0, say=typer.echo)

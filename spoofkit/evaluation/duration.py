@@ -1,19 +1,20 @@
-"""How long a preset's trainings would take on this machine, from timed steps on real data."""
+"""How long the paper's trainings would take on this machine, from timed steps on real data."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from spoofkit.data.sets import PrintSet
-from spoofkit.detector.branches import WEIGHTS, BranchTask, Pool
-from spoofkit.master import designs as masters
+from spoofkit.detector.branches.networks import SIDES
+from spoofkit.detector.branches.training import BranchTask
+from spoofkit.detector.validation import FOLD_EFFORT, FOLDS
+from spoofkit.master.biggan import BigTask
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import devices
 from spoofkit.runtime.presets import Preset
 from spoofkit.runtime.training import Task, seconds_per_step
-from spoofkit.texture.binariser import Binariser
-from spoofkit.texture.embedding import Embedder
-from spoofkit.texture.examples import Examples
-from spoofkit.texture.losses import TextureTask
-from spoofkit.texture.sensor import fit_sensor
+from spoofkit.texture.paper.binariser import Binariser
+from spoofkit.texture.paper.embedding import Embedder
+from spoofkit.texture.paper.losses import PaperTask
 
 Job = tuple[str, Callable[[], Task], int]
 
@@ -23,21 +24,21 @@ def jobs(prints: PrintSet, preset: Preset, fits: float, detectors: int) -> Itera
     few, texture = PrintSet(prints.name, prints.each_finger().prints[:16]), preset.texture
     if fits:
         maps, spoofs = Maps(few), len(set(prints.materials) - {"live"})
-        examples = Examples(maps, fit_sensor(maps))
         stages = 1 + ("live" in prints.materials) + bool(spoofs)
         yield (
             "master print GAN",
-            lambda: masters.TASKS[preset.master.design](few, preset.master),
+            lambda: BigTask(few, preset.master),
             round(fits * preset.master.steps),
         )
         yield (
             "renderer",
-            lambda: TextureTask(examples, maps.prints.materials, texture, Binariser(), Embedder()),
+            lambda: PaperTask(maps, list(range(len(maps))), texture, Binariser(), Embedder()),
             round(fits * (stages * texture.steps + spoofs * texture.material_steps)),
         )
     if detectors:
-        pools, steps = [[Pool(few)]] * 2, detectors * len(WEIGHTS) * preset.detector.steps
-        yield "detector", lambda: BranchTask("patch", pools, preset.detector), steps
+        both = few + PrintSet("", (replace(few[0], label="live"), replace(few[0], label="spoof")))
+        steps = round(detectors * len(SIDES) * preset.detector.steps * (1 + FOLDS * FOLD_EFFORT))
+        yield "detector", lambda: BranchTask("patch", both, preset.detector), steps
 
 
 def warn_if_slow(

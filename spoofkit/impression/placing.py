@@ -25,7 +25,6 @@ class Finger:
     master: MasterPrint = field(repr=False)
     pattern: str | None
     size: float  # in standard deviations from the usual
-    wears: bool = True  # the paper's design renders the master print as it is
 
     def stream(self, *names: object) -> np.random.Generator:
         return stream(self.seed, "finger", self.number, *names)
@@ -34,15 +33,15 @@ class Finger:
         return encode(self.master.picture, PPI // 2)
 
     @cached_property
+    def wear(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return skin.wear(self.stream("wear"))
+
+    @cached_property
     def surface(self) -> np.ndarray:
         """Ridges, creases and junctions at 500 ppi, channels last."""
-        ridges, creases = self.master.ridges, skin.creases(self.stream("creases"))
-        if self.wears:
-            worn, crumbs, hollows = skin.wear(self.stream("wear"))
-            ridges = ridges + worn * (crumbs - ridges)
-            creases = np.maximum(creases, enlarge(hollows))
+        creases = np.maximum(skin.creases(self.stream("creases")), enlarge(self.wear[2]))
         junctions = enlarge(self.master.junctions)
-        return cv2.merge([analysis.double(ridges), creases, junctions])
+        return cv2.merge([analysis.double(self.master.ridges), creases, junctions])
 
     @cached_property
     def pores(self) -> np.ndarray:
@@ -87,10 +86,10 @@ class Impression:
         falling = depth - np.maximum(40 - margin, 0) ** 2 / 24
         return np.where(margin > 0, falling, np.float32(OFF_CANVAS))
 
-    @cached_property
-    def pores(self) -> np.ndarray:
-        """As in `pores.place`, at 250 ppi."""
-        return remap(self.finger.pores, self.sources, nearest=True)
+    def pores(self, density: float) -> np.ndarray:
+        """The spots at 500 ppi of as many of the finger's pores as give this `density`."""
+        step = np.median(np.linalg.norm(self.sources[::8, 8] - self.sources[::8, 7], axis=1)) / 2
+        return remap(pores.showing(self.finger.pores, density / step**2), enlarge(self.sources))
 
     @property
     def picture(self) -> np.ndarray:

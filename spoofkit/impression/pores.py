@@ -11,7 +11,6 @@ from spoofkit.ridges.filters import blur
 
 SPOT = 1.1  # the deviation of a spot, in pixels at 500 ppi
 PEAK = np.float32(2 * np.pi * SPOT**2)
-PLACED = 0.75  # of the dots found in a rendering; the rest are the renderer's own speckle
 
 
 def _peaks(values: np.ndarray, apart: int) -> np.ndarray:
@@ -47,4 +46,4 @@ def place(ridges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def showing(placed: np.ndarray, wanted: float) -> np.ndarray:
     """The spots of as many of the `placed` pores as give the `wanted` density."""
-    return placed[..., 0] * ((placed[..., 1] > 0) & (placed[..., 1] <= PLACED * wanted))
+    return placed[..., 0] * ((placed[..., 1] > 0) & (placed[..., 1] <= wanted))

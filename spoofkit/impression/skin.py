@@ -61,19 +61,24 @@ def wear(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return worn, crumbs, worn * np.float32(rng.uniform(0, 0.5))
 
 
-def press(
-    image: np.ndarray,
-    background: np.ndarray,
-    creases: np.ndarray,
-    junctions: np.ndarray,
-    firmness: float,
-) -> np.ndarray:
-    """A rendering with its shallow parts on or off the glass. `firmness` is 0 for a usual touch.
+def pressed(ridges: np.ndarray, junctions: np.ndarray, firmness: float) -> np.ndarray:
+    """A light touch shows a fork as an ending, and a firm one the opposite. The usual has 0."""
+    reach = np.float32(np.clip(FORKS[0] + FORKS[1] * firmness, -0.7, 1))
+    moved = (cv2.dilate if reach > 0 else cv2.erode)(ridges, disc(2))
+    return ridges + abs(reach) * junctions * (moved - ridges)
 
-    A light touch widens creases and shows a fork as an ending. A firm one does the opposite.
-    """
-    reach = np.clip(FORKS[0] + FORKS[1] * firmness, -0.7, 1).astype(np.float32)
-    moved = (cv2.erode if reach > 0 else cv2.dilate)(image, disc(2))
-    image = image + abs(reach) * junctions * (moved - image)
-    lift = creases * background * np.clip(0.9 - 0.3 * firmness, 0.4, 1.2).astype(np.float32)
-    return np.minimum(image + lift, np.maximum(image, background))
+
+def find_creases(ink: np.ndarray, ridges: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """From 0 to 1: where a real print's ridges are missing all along a straight line."""
+    on_ridge = np.clip(ridges, 0, 1) + np.float32(0.02)
+    near, around = (blur(ink * on_ridge, sigma) / blur(on_ridge, sigma) for sigma in (1.3, 8))
+    missing = np.clip((around - near) / np.maximum(around, 0.3), -0.3, 1) * (depth > 8)
+    best = np.zeros_like(missing)
+    for angle in np.arange(12) * np.pi / 12:
+        line, end = (
+            np.zeros((29, 29), np.float32),
+            np.rint(14 * np.array([np.cos(angle), np.sin(angle)])),
+        )
+        cv2.line(line, tuple((14 - end).astype(int)), tuple((14 + end).astype(int)), [1])
+        best = np.maximum(best, cv2.filter2D(missing, -1, line / line.sum()))
+    return np.clip(blur(best, 0.8) * 3 - 1.1, 0, 1)

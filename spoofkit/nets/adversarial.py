@@ -2,7 +2,6 @@
 
 import copy
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -55,15 +54,14 @@ class Adversarial(Task):
     def generator_losses(self, batch: Batch) -> Losses:
         raise NotImplementedError
 
-    def judge(self, batch: Batch) -> Callable[[Tensor], Tensor]:
-        """The critic's score as a function of the images alone."""
-        return self.critic
+    def judge(self, images: Tensor) -> Tensor:
+        return self.critic(images)
 
     def critic_losses(self, batch: Batch) -> Losses:
         penalised = self.game.penalty > 0 and self.step % PENALTY_EVERY == 0
-        judge, real = self.judge(batch), batch["real"].detach().requires_grad_(penalised)
-        real_score = judge(real)
-        loss = critic_loss(real_score, judge(self.fake))
+        real = batch["real"].detach().requires_grad_(penalised)
+        real_score = self.judge(real)
+        loss = critic_loss(real_score, self.judge(self.fake))
         if penalised:  # R1: a critic that is flat at real samples cannot simply memorise them
             total = real_score.flatten(1).float().mean(1).sum()
             (slope,) = torch.autograd.grad(total, real, create_graph=True)

@@ -32,3 +32,13 @@ def block(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Seque
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
+
+
+def mapping(inputs: int, outputs: int, layers: int) -> nn.Sequential:
+    """An MLP that turns a texture vector into what modulates a renderer."""
+    modules: list[nn.Module] = []
+    for size in [inputs] + [outputs] * (layers - 1):
+        linear = nn.Linear(size, outputs)
+        nn.init.kaiming_normal_(linear.weight, 0.2)
+        modules += [linear, nn.LeakyReLU(0.2)]
+    return nn.Sequential(*modules)

@@ -85,9 +85,9 @@ class DownBlock(nn.Module):
 
 
 class BigCritic(nn.Module):
-    """BigGAN's discriminator. With `classes`, it also projects onto a class embedding."""
+    """BigGAN's discriminator, with no classes."""
 
-    def __init__(self, width: int, side: int, classes: int = 0) -> None:
+    def __init__(self, width: int, side: int) -> None:
         super().__init__()
         channels = [1, *(factor * width for factor in DOWN[side])]
         layers: list[nn.Module] = []
@@ -97,11 +97,6 @@ class BigCritic(nn.Module):
                 layers.append(Attention(outputs))
         self.body = nn.Sequential(*layers, nn.ReLU())
         self.head = spectral_norm(nn.Linear(channels[-1], 1))
-        self.classes = spectral_norm(nn.Embedding(classes, channels[-1])) if classes > 1 else None
 
-    def forward(self, image: Tensor, label: Tensor | None = None) -> Tensor:
-        features = self.body(image).sum((2, 3))
-        score = self.head(features)
-        if self.classes is not None:
-            score = score + (self.classes(label) * features).sum(1, keepdim=True)
-        return score
+    def forward(self, image: Tensor) -> Tensor:
+        return self.head(self.body(image).sum((2, 3)))

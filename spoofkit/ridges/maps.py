@@ -1,6 +1,7 @@
 """The ridge analysis of a set's prints, kept in the cache and read back a piece at a time."""
 
 import logging
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +39,9 @@ def _stored(item: Print) -> Path:
 class Maps:
     """The maps of those prints that show a finger. Memory does not grow with the set."""
 
-    def __init__(self, prints: PrintSet) -> None:
+    def __init__(self, prints: PrintSet, fewest: int = 1) -> None:
+        """A material with less than `fewest` such prints is left out."""
+
         def prepare(item: Print) -> Path | None:
             path = _stored(item)
             if analysis.has_finger(np.load(path)[..., MASK] > 0):
@@ -47,11 +50,18 @@ class Maps:
             return None
 
         paths = list(in_threads(prepare, prints.prints, "ridge maps"))
-        self.paths = [path for path in paths if path]
-        kept = tuple(item for item, path in zip(prints, paths, strict=True) if path)
-        self.prints = PrintSet(prints.name, kept)
-        if not kept:
-            raise SpoofkitError(f"No image in {prints.name} shows a finger.")
+        usable = [(item, path) for item, path in zip(prints, paths, strict=True) if path]
+        counts = Counter(item.material for item, _ in usable)
+        for material in (name for name in prints.materials if counts[name] < fewest):
+            log.warning(
+                "Left out the material %s: it needs %d prints that show a finger.", material, fewest
+            )
+        if not (kept := [pair for pair in usable if counts[pair[0].material] >= fewest]):
+            raise SpoofkitError(
+                f"No material in {prints.name} has {fewest} or more images that show a finger."
+            )
+        self.prints = PrintSet(prints.name, tuple(item for item, _ in kept))
+        self.paths = [path for _, path in kept]
 
     def __len__(self) -> int:
         return len(self.paths)

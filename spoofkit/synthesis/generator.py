@@ -5,25 +5,23 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from spoofkit.data.images import encode, to_working_ppi
 from spoofkit.data.layouts import SIMULATED, material_name
-from spoofkit.impression import contact, pores, skin
+from spoofkit.impression import contact
 from spoofkit.impression.distortion import DistortionModel, Pose, Variation
 from spoofkit.impression.placing import Finger, Impression
 from spoofkit.master import hands, patterns
 from spoofkit.master.designs import load_master
 from spoofkit.master.model import MasterModel
-from spoofkit.ridges import analysis
 from spoofkit.runtime.devices import in_threads, one_core_each
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS
 from spoofkit.runtime.seeds import stream
-from spoofkit.texture import looks, simulated
+from spoofkit.texture import simulated
 from spoofkit.texture.model import TextureModel
-from spoofkit.texture.renderers import condition
+from spoofkit.texture.renderer import Drawn, Shot
 
 BLEND = "+"
 FINGER_SHARE = 0.6  # of a look's variance: what one finger's impressions have in common
@@ -107,16 +105,15 @@ class Generator:
         return list(dict.fromkeys(BLEND.join(parts) for parts in blends))
 
     def finger(self, number: int, seed: int = 0, controls: Controls = NATURAL) -> Finger:
-        if self.texture.schedule.design == "paper" and (
-            controls.pressure is not None or controls.ten_fingers
-        ):
+        controlled = all(renderer.controlled for renderer in self.texture.renderers.values())
+        if not controlled and (controls.pressure is not None or controls.ten_fingers):
             raise SpoofkitError("The paper's renderer has no control of pressure or finger size.")
         rng = stream(seed, "finger", number, "master")
         master, found = self.master.sample(rng, _pattern(rng, number, controls))
         if controls.pattern not in (None, found):
             raise SpoofkitError(f"This model's master print GAN cannot draw a {controls.pattern}.")
         size = self._size(master.depth, number, seed, controls)
-        return Finger(seed, number, master, found, size, self.texture.schedule.design == "cpu")
+        return Finger(seed, number, master, found, size)
 
     def _size(self, depth: np.ndarray, number: int, seed: int, controls: Controls) -> float:
         if not controls.ten_fingers:
@@ -145,65 +142,59 @@ class Generator:
         self, impression: Impression, material: str, controls: Controls = NATURAL
     ) -> np.ndarray:
         """The standard normal vector that sets an impression's look in a learned material."""
-        length = len(next(iter(self.texture.materials.values())).factor)
+        length = self.texture.materials[material.split(BLEND)[0]].length
         own = impression.finger.stream("look", material).standard_normal(length)
         fresh = impression.stream("look", material).standard_normal(length)
-        return _texture_vector(own, fresh, impression.finger.size, controls.pressure)
+        own[contact.AREA] = impression.finger.size
+        z = FINGER_SHARE**0.5 * own + (1 - FINGER_SHARE) ** 0.5 * fresh
+        z = np.clip(z, -LARGEST_Z, LARGEST_Z)
+        if controls.pressure is not None:  # it picks the mode too, since they go by darkness
+            z[[contact.LEVEL, -1]] = controls.pressure
+        return z
 
-    def draw(
-        self, impression: Impression, material: str, z: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A learned material or blend with texture vector `z`: the image (0 to 1), and its depth."""
+    def shot(self, impression: Impression, material: str, z: np.ndarray) -> Shot:
+        """The impression in a learned material or blend, with the texture vector `z`."""
         parts = [self.texture.materials[name] for name in material.split(BLEND)]
         look = np.mean([part.look(z) for part in parts], 0)
-        rng = impression.stream("contact", material)
-        background, cpu = self.texture.sensor.background, self.texture.schedule.design == "cpu"
-        depth = (
-            contact.outline(impression.skin, look, rng)
-            if cpu
-            else np.maximum(impression.skin, -200)
-        )
-        touch = contact.sample(depth, look, rng)
-        spots = pores.showing(impression.pores, look[looks.PORES])
-        given = condition(impression.ridges, depth, touch, analysis.halve(background), spots)
-        image = self.texture.draw(
-            parts[0].network, given, look[looks.STYLE], impression.stream("noise")
-        )
-        if cpu:
-            firmness = look[contact.LEVEL] - parts[0].usual[contact.LEVEL]
-            near = cv2.resize(depth, image.shape[::-1]) > -12  # further out is only glass
-            marks = impression.creases * near, impression.junctions * near
-            image = skin.press(image, background, *marks, firmness)
-        return image, depth
+        firmness = look[contact.LEVEL] - parts[0].usual[contact.LEVEL]
+        return Shot(impression, material, look, firmness)
+
+    def draw(self, shots: Sequence[Shot]) -> list[Drawn]:
+        """Each renderer takes all its shots at once, which a GPU draws as a batch."""
+        names = [self.texture.materials[s.material.split(BLEND)[0]].network for s in shots]
+        drawn = {}
+        for name in dict.fromkeys(names):
+            own = [shot for shot, network in zip(shots, names, strict=True) if network == name]
+            drawn[name] = iter(self.texture.renderers[name].draw(own, self.texture.sensor))
+        return [next(drawn[name]) for name in names]
+
+    def render_all(
+        self, wanted: Sequence[tuple[Impression, str]], controls: Controls = NATURAL
+    ) -> Iterator[Rendering]:
+        """Each impression in its material, which is named in full.
+
+        A simulated material is cast from the live print, or from the learned one in its blend.
+        """
+        sensor, learned, keys, shots = self.texture.sensor, self.texture.materials, [], {}
+        for placed, material in wanted:
+            base = BLEND.join(m for m in material.split(BLEND) if m in learned) or "live"
+            keys.append(key := (id(placed), base))
+            shots[key] = self.shot(placed, base, self.texture_vector(placed, base, controls))
+        drawn = dict(zip(shots, self.draw(list(shots.values())), strict=True))
+        for (placed, material), key in zip(wanted, keys, strict=True):
+            image, depth = drawn[key]
+            if effects := [m for m in material.split(BLEND) if m not in learned]:
+                casts = [
+                    simulated.cast(m, image, sensor.background, depth, placed.stream(m))
+                    for m in effects
+                ]
+                image = np.mean(casts + [image] * (material.count(BLEND) + 1 - len(casts)), 0)
+            yield Rendering(placed, material, sensor.finish(image), depth)
 
     def render(
         self, impression: Impression, materials: Sequence[str], controls: Controls = NATURAL
     ) -> Iterator[Rendering]:
-        """The impression in each of `materials`, named in full.
-
-        A simulated material is cast from the live print, or from the learned one in its blend.
-        """
-        drawn: dict[str, tuple[np.ndarray, np.ndarray]] = {}
-        sensor = self.texture.sensor
-        for material in materials:
-            parts = material.split(BLEND)
-            base = BLEND.join(m for m in parts if m in self.texture.materials) or "live"
-            if base not in drawn:
-                drawn[base] = self.draw(
-                    impression, base, self.texture_vector(impression, base, controls)
-                )
-            image, depth = drawn[base]
-            if base != material:
-                casts = [
-                    image
-                    if part == base
-                    else simulated.cast(
-                        part, image, sensor.background, depth, impression.stream(part)
-                    )
-                    for part in parts
-                ]
-                image = casts[0] if len(casts) == 1 else (casts[0] + casts[1]) / 2
-            yield Rendering(impression, material, sensor.finish(image), depth)
+        return self.render_all([(impression, material) for material in materials], controls)
 
     def working_images(
         self, number: int, seed: int, impressions: int, materials: Sequence[str], controls: Controls
@@ -233,13 +224,3 @@ def _pattern(rng: np.random.Generator, number: int, controls: Controls) -> str:
     shares = hands.frequencies(place) if controls.ten_fingers else patterns.FREQUENCIES
     usual = str(rng.choice(list(shares), p=list(shares.values())))  # always, to keep `rng` in step
     return controls.pattern or usual
-
-
-def _texture_vector(
-    own: np.ndarray, fresh: np.ndarray, size: float, pressure: float | None
-) -> np.ndarray:
-    own[contact.AREA] = size
-    z = np.clip(FINGER_SHARE**0.5 * own + (1 - FINGER_SHARE) ** 0.5 * fresh, -LARGEST_Z, LARGEST_Z)
-    if pressure is not None:
-        z[contact.LEVEL] = pressure
-    return z

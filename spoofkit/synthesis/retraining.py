@@ -9,18 +9,17 @@ from spoofkit.data.images import Frame
 from spoofkit.data.open_sets import OPTICAL
 from spoofkit.data.sets import PrintSet
 from spoofkit.impression.distortion import correspondences, fit_distortion
-from spoofkit.master.designs import train_master
+from spoofkit.master.population import fit_population
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS, claim
-from spoofkit.runtime.presets import Schedule, TextureSchedule
+from spoofkit.runtime.presets import TextureSchedule
 from spoofkit.synthesis.writing import generated
-from spoofkit.texture.embedding import train_embedding
+from spoofkit.texture.likelihood.training import fit_likelihood
+from spoofkit.texture.paper.embedding import train_embedding
 from spoofkit.texture.sensor import fit_sensor
-from spoofkit.texture.training import fit_texture
 
-MASTER = Schedule("cpu", 32, steps=7000, batch=32)
-TEXTURE = TextureSchedule("cpu", 32, steps=10_500, batch=12)
+TEXTURE = TextureSchedule("cpu", 96, steps=25_000, batch=64)
 EMBEDDING_STEPS, EMBEDDING_FINGERS = 1500, 800
 
 
@@ -31,7 +30,7 @@ def _optical(prints: PrintSet) -> PrintSet:
 
 
 def master(prints: PrintSet, out: Path) -> None:
-    train_master(prints, MASTER).save(out)
+    fit_population(prints).save(out)
 
 
 def distortion(prints: PrintSet, out: Path) -> None:
@@ -46,8 +45,8 @@ def texture(prints: PrintSet, out: Path) -> None:
     )
     optical = PrintSet(optical.name, tuple(named))
     sensor = fit_sensor(Maps(optical.where(material="live")), Frame(512, 512, 500))
-    fitted = fit_texture(optical, TEXTURE, start=None, sensor=sensor)
-    fitted.model.materials.pop("other", None)
+    fitted = fit_likelihood(Maps(optical), sensor, TEXTURE, seed=0, start=None)
+    fitted.materials.pop("other", None)
     fitted.save(out)
 
 

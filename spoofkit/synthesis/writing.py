@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Protocol
 
@@ -20,7 +20,7 @@ from spoofkit.impression.placing import Impression
 from spoofkit.master import hands
 from spoofkit.master import model as master
 from spoofkit.runtime.cache import cached, code_digest
-from spoofkit.runtime.devices import in_threads, one_core_each
+from spoofkit.runtime.devices import batch_size, in_threads, one_core_each
 from spoofkit.runtime.files import WEIGHTS, file_digest, hold, sweep
 from spoofkit.runtime.seeds import derive
 from spoofkit.synthesis import set_files
@@ -51,7 +51,7 @@ class Plan:
     @property
     def key(self) -> list[object]:
         settings = self.impressions, self.materials, self.seed, asdict(self.controls)
-        return [*settings, model_digest(self.model)]
+        return [*settings, model_digest(self.model), code_digest(__name__)]
 
     @property
     def images_each(self) -> int:
@@ -79,22 +79,25 @@ class Sieve(Protocol):
     def redrawn(self, numbers: range, seed: int) -> dict[int, int]: ...
 
 
-def _write_finger(folder: Path, plan: Plan, truth: bool, number: int, seed: int) -> list[Row]:
-    """Write those of the finger's images that are missing, and return the rows of all."""
+def _write_fingers(folder: Path, plan: Plan, truth: bool, seeds: dict[int, int]) -> list[Row]:
+    """Write those of the fingers' images that are missing, and return the rows of all."""
     generator, controls, rows = plan.generator, plan.controls, []
-    finger, frame = generator.finger(number, seed, controls), generator.texture.sensor.frame
-    for k in range(plan.impressions):
-        impression = generator.impression(finger, k, controls)
-        paths = {name: set_files.image_path(name, number, k) for name in plan.materials}
-        missing = [name for name, path in paths.items() if not (folder / path).exists()]
-        for drawn in generator.render(impression, missing, controls):
-            path = paths[drawn.material]
+    fingers = (generator.finger(number, seed, controls) for number, seed in seeds.items())
+    placed = (
+        generator.impression(f, k, controls) for f in fingers for k in range(plan.impressions)
+    )
+    frame = generator.texture.sensor.frame
+    while some := list(islice(placed, max(1, batch_size() // len(plan.materials)))):
+        wanted = [(pair, _row(plan, *pair)) for pair in product(some, plan.materials)]
+        missing = {row["path"]: pair for pair, row in wanted if not (folder / row["path"]).exists()}
+        drawn = generator.render_all(list(missing.values()), controls)
+        for path, one in zip(missing, drawn, strict=True):
             if truth:
                 set_files.write_truth(
-                    folder / "truth" / path, frame, impression.ridges, drawn.depth
+                    folder / "truth" / path, frame, one.impression.ridges, one.depth
                 )
-            images.write(folder / path, drawn.image, frame.ppi)
-        rows += [_row(plan, impression, name) for name in plan.materials]
+            images.write(folder / path, one.image, frame.ppi)
+        rows += [row for _, row in wanted]
     return rows
 
 
@@ -127,7 +130,7 @@ def write_set(
 ) -> Path:
     """Write one shard of a set, and if it is the last, the card and the manifest."""
     (part, parts), seed = shard, plan.seed
-    job = [plan.key, sieve and sieve.key, fingers, ground_truth, code_digest(__name__)]
+    job = [plan.key, sieve and sieve.key, fingers, ground_truth]
     held, shards = partial(hold, folder, job), set_files.shard_paths(folder, parts)
     numbers = range(fingers * part // parts, fingers * (part + 1) // parts)
     if parts > 1:  # shards hold the folder only to check it, and to finish it
@@ -135,8 +138,13 @@ def write_set(
             (folder / set_files.image_path(plan.materials[0], 0, 0)).parent.mkdir(0o777, True, True)
     with held() if parts == 1 else nullcontext(), one_core_each():
         seeds = sieve.redrawn(numbers, seed) if sieve else {}
-        write = partial(_write_finger, folder, plan, ground_truth)
-        rows = in_threads(lambda number: write(number, seeds.get(number, seed)), numbers, "fingers")
+        size = max(1, batch_size() // plan.images_each)  # fingers enough to fill the renderer
+
+        def write(start: int) -> list[Row]:
+            group = {number: seeds.get(number, seed) for number in numbers[start : start + size]}
+            return _write_fingers(folder, plan, ground_truth, group)
+
+        rows = in_threads(write, range(0, len(numbers), size), "fingers")
         if (folder / MANIFEST).exists():  # put back any deleted image, and keep the user's edits
             deque(rows, maxlen=0)
         else:

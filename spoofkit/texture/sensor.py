@@ -6,12 +6,13 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from spoofkit.data.images import Frame, resize, to_bytes
+from spoofkit.data.images import PPI, Frame, resize, to_bytes
 from spoofkit.ridges import analysis
 from spoofkit.ridges.filters import blur, blur_within
 from spoofkit.ridges.maps import GREY, MASK, PERIOD, PERIOD_STEPS, Maps
 
 MOST_IMAGES, FEWEST_FINGERS = 100, 5
+RESTORING_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -30,14 +31,21 @@ class Sensor:
         return bool(self.background.min() > 0.98)
 
     def finish(self, image: np.ndarray) -> np.ndarray:
-        """A rendering as the sensor would save it."""
-        return resize(to_bytes(image), (self.frame.width, self.frame.height))
+        """A rendering in the sensor's frame, such that reading it at 500 ppi gives it back."""
+        (width, height), size = self.frame.working_size, (self.frame.width, self.frame.height)
+        if image.shape[0] < height or image.shape[1] < width:  # format 1 rounded odd sides down
+            return resize(to_bytes(image), size)
+        image = image[:height, :width]
+        framed = resize(image, size)
+        for _ in range(RESTORING_ROUNDS * (self.frame.ppi > PPI)):  # interpolation alone would blur
+            framed = np.clip(framed + resize(image - resize(framed, (width, height)), size), 0, 1)
+        return to_bytes(framed)
 
 
 def fit_sensor(maps: Maps, frame: Frame | None = None) -> Sensor:
     """The background is the median, over one print of each finger, of what lies clear of it."""
     frame = frame or maps.prints.frame
-    width, height = (side // 2 * 2 for side in frame.working_size)
+    width, height = (side + side % 2 for side in frame.working_size)
     fingers = {item.finger: number for number, item in enumerate(maps.prints)}
     clear, periods = [], []
     for number in list(fingers.values())[:: -(-len(fingers) // MOST_IMAGES)]:

@@ -10,7 +10,7 @@ import pytest
 import spoofkit
 from spoofkit.cli import app
 from spoofkit.data import images
-from spoofkit.detector.model import train_detector
+from spoofkit.detector.designs import train_detector
 from spoofkit.detector.recipe import choose
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime.presets import Schedule

@@ -11,7 +11,8 @@ import spoofkit
 from spoofkit.data.sets import PrintSet
 from spoofkit.detector import centres
 from spoofkit.detector.branches import BranchTask, pools
-from spoofkit.detector.model import judge_all, train_detector
+from spoofkit.detector.designs import train_detector
+from spoofkit.detector.model import judge_all
 from spoofkit.ridges import analysis
 from spoofkit.runtime.presets import Schedule
 

@@ -3,7 +3,7 @@ import pytest
 from histories import fall
 
 from spoofkit.detector import metrics
-from spoofkit.detector.model import train_detector
+from spoofkit.detector.designs import train_detector
 from spoofkit.runtime.presets import Schedule
 
 

@@ -8,7 +8,7 @@ from spoofkit.data import images
 from spoofkit.master import patterns
 from spoofkit.ridges import analysis, nbis
 from spoofkit.ridges.correspondence import correspond, pair_up
-from spoofkit.texture.embedding import Embedding
+from spoofkit.texture.paper.embedding import Embedding
 
 
 @pytest.mark.parametrize(("number", "score"), list(enumerate([54, 45, 53, 52, 57], 1)))

@@ -19,6 +19,7 @@ import spoofkit
 from spoofkit import SpoofkitError
 from spoofkit.ridges import nbis
 from spoofkit.runtime import devices, storage
+from spoofkit.runtime.cache import cache_root
 from spoofkit.runtime.files import WEIGHTS, claim
 from spoofkit.synthesis.writing import model_digest
 
@@ -40,7 +41,8 @@ def test_generation_resumes_after_each_kind_of_stop(small_folder, tmp_path):
 
 def test_a_fit_resumes_after_each_kind_of_stop(cli, small_folder, tmp_path, monkeypatch):
     cli("fit", small_folder, "--out", tmp_path / "unbroken", "--preset", "smoke")
-    monkeypatch.setenv("SPOOFKIT_CACHE", str(cache := tmp_path / "cache"))
+    monkeypatch.setenv("SPOOFKIT_CACHE", str(tmp_path / "cache"))
+    cache = cache_root()
     words = ["fit", small_folder, "--out", tmp_path / "model", "--preset", "smoke"]
     stop(words, lambda: present(cache, "maps/*"), signal.SIGINT)
     stop(words, lambda: present(cache, "runs/*/checkpoint.*"), signal.SIGKILL)

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial import KDTree
+from spoofkit.texture.renderers import StyledConv
 
 import spoofkit
 from spoofkit import Controls, SpoofkitError, Variation
@@ -22,7 +23,6 @@ from spoofkit.ridges.correspondence import Correspondence
 from spoofkit.runtime import storage
 from spoofkit.runtime.files import WEIGHTS, claim
 from spoofkit.texture.looks import fit_material
-from spoofkit.texture.renderers import StyledConv
 
 
 def test_the_set_has_its_documented_form(small_folder):

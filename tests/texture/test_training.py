@@ -2,17 +2,17 @@ from dataclasses import replace
 
 import torch
 from histories import fall
+from spoofkit.texture.examples import Examples
+from spoofkit.texture.training import fit_texture
 
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import training
 from spoofkit.runtime.presets import PRESETS, TextureSchedule
 from spoofkit.runtime.seeds import stream, torch_stream
-from spoofkit.texture.binariser import Binariser, BinariserTask
-from spoofkit.texture.embedding import train_embedding
-from spoofkit.texture.examples import Examples
-from spoofkit.texture.losses import TextureTask, spectrum_loss
+from spoofkit.texture.paper.binariser import Binariser, BinariserTask
+from spoofkit.texture.paper.embedding import train_embedding
+from spoofkit.texture.paper.losses import TextureTask, spectrum_loss
 from spoofkit.texture.sensor import fit_sensor
-from spoofkit.texture.training import fit_texture
 
 
 def test_the_renderer_and_its_binariser_learn(small, tmp_path):

@@ -1,13 +1,13 @@
 """A small autoencoder that imitates the ridge map, so that gradients can pass through it."""
 
 import numpy as np
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from spoofkit.data.images import window
 from spoofkit.nets.layers import even_contrast, to_tensor
 from spoofkit.ridges.maps import GREY, MASK, RIDGES, Maps, point_on_finger
+from spoofkit.runtime import devices
 from spoofkit.runtime.training import Batch, Losses, Phase, Task
 
 
@@ -24,7 +24,7 @@ class Binariser(nn.Module):
         self.out = nn.Conv2d(16, 1, 3, 1, 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        x = F.relu(self.fine(even_contrast(image, 4)).contiguous(memory_format=torch.channels_last))
+        x = F.relu(self.fine(even_contrast(image, 4)).contiguous(memory_format=devices.layout()))
         return self.out(F.relu(x + self.coarse(x))).float()
 
 

@@ -13,7 +13,7 @@ from spoofkit.data.images import window
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.nets.layers import block, even_contrast, to_tensor
 from spoofkit.ridges import analysis
-from spoofkit.runtime import storage
+from spoofkit.runtime import devices, storage
 from spoofkit.runtime.cache import cached
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.files import WEIGHTS
@@ -37,7 +37,7 @@ class Embedder(nn.Module):
         self.head = nn.Linear(384, SIZE)
 
     def forward(self, image: Tensor) -> Tensor:
-        features = self.body(even_contrast(image, 4).contiguous(memory_format=torch.channels_last))
+        features = self.body(even_contrast(image, 4).contiguous(memory_format=devices.layout()))
         return F.normalize(self.head(features.mean((2, 3))).float())
 
 
