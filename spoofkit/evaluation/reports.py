@@ -7,6 +7,7 @@ import pandas as pd
 
 from spoofkit.data.sets import PrintSet
 from spoofkit.detector import metrics
+from spoofkit.evaluation.errors import Errors
 
 DET_POINTS = (0.2, 0.5, 1, 2, 5, 10, 20, 40)  # percent of live prints rejected
 HEADLINES: dict[str, metrics.Metric] = {
@@ -31,20 +32,11 @@ def headline(scores: np.ndarray, prints: PrintSet, minus: np.ndarray | None = No
 
 
 def operating_points(scores: np.ndarray, prints: PrintSet, thresholds: list[float]) -> pd.Series:
-    """Rates at fixed errors, then errors at each run's own threshold."""
-    rates: dict[str, metrics.Metric] = {"TDR at 1% FDR": partial(metrics.tdr_at_fdr, fdr=0.01)}
-    for percent in (1, 5, 10):
-        rates[f"BPCER at {percent}% APCER"] = partial(metrics.bpcer_at_apcer, apcer=percent / 100)
-    rates["ACE"] = partial(metrics.ace, threshold=0)
-    margins = np.atleast_2d(scores) - np.array(thresholds)[:, None]
-    figures = {name: _mean(metric, margins, prints) for name, metric in rates.items()}
-    materials = np.array([item.material for item in prints])
-    missed = {
-        f"APCER: {name}": 100 * np.mean(margins[:, materials == name] <= 0, 1)
-        for name in sorted(set(materials[prints.spoof]))
-    }
-    missed["worst APCER"] = np.max(list(missed.values()), 0)
-    return pd.Series(figures | {name: runs.mean() for name, runs in missed.items()})
+    """The rates that `evaluate` reports, each run at its own threshold."""
+    runs = zip(np.atleast_2d(scores), thresholds, strict=True)
+    means = pd.DataFrame([Errors(prints, *run).values() for run in runs]).mean()
+    others = ["D-EER", "TDR at 0.2% FDR", "BPNRR", "APNRR"]
+    return means.drop(others).rename({"APCER": "worst APCER"})
 
 
 def det(scores: np.ndarray, prints: PrintSet) -> pd.Series:
