@@ -23,6 +23,9 @@ project:
         - file: notebooks/10_scorecard.ipynb
     - title: Studies
       children:
+        - file: notebooks/studies/detector.ipynb
+        - file: notebooks/studies/detection.ipynb
+        - file: notebooks/studies/fitted.ipynb
         - file: notebooks/studies/shipped.ipynb
         - file: notebooks/studies/new_material.ipynb
         - file: notebooks/studies/paper_networks.ipynb
@@ -30,7 +33,11 @@ project:
       children:
         - file: docs/your-data.md
         - file: docs/commands.md
+        - file: docs/detector.md
+        - file: docs/evaluation.md
+        - file: docs/leakage.md
         - file: docs/library.md
+        - file: docs/pytorch.md
         - file: docs/notebooks.md
         - file: docs/training.md
         - file: docs/limits.md

@@ -19,6 +19,7 @@ from spoofkit.data.overlap import refuse_leaky_splits
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.detector.designs import train_detector
 from spoofkit.detector.model import Detector
+from spoofkit.detector.recipe import recipe
 from spoofkit.ridges import analysis
 from spoofkit.ridges.grouping import named
 from spoofkit.ridges.maps import Maps
@@ -164,6 +165,11 @@ class Run:
 
     def detector(self, *sources: PrintSet, seed: int | None = None) -> Detector:
         return train_detector(sources, self.settings.detector, self.seed if seed is None else seed)
+
+    @cached_property
+    def judge(self) -> Detector:
+        """What `spoofkit detector train` makes of the real prints, with its threshold and refusals."""
+        return recipe(self.train, self.validation, self.settings.detector, self.seed)
 
     @property
     def side(self) -> str:

@@ -122,6 +122,10 @@ class PrintSet:
         kept = sorted(sorted(range(len(self)), key=turn)[:most])
         return PrintSet(self.name, tuple(self[number] for number in kept))
 
+    def each_class(self, most: int) -> "PrintSet":
+        """A `sample` of the live prints, and one of the spoofs."""
+        return self.where(label="live").sample(most) + self.where(label="spoof").sample(most)
+
     @property
     def fingers(self) -> set[str]:
         return {item.finger for item in self}

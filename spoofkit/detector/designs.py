@@ -7,10 +7,20 @@ from spoofkit.data.sets import PrintSet
 from spoofkit.detector.branches.training import train_branches
 from spoofkit.detector.judge import Judge
 from spoofkit.detector.model import Detector
-from spoofkit.detector.patches.training import train_patches
+from spoofkit.detector.patches.judging import PatchJudge
+from spoofkit.detector.patches.training import train_network
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import Schedule
+
+
+def train_patches(
+    prints: PrintSet, schedule: Schedule, seed: int
+) -> tuple[Judge, dict[str, History]]:
+    judge = PatchJudge(schedule.width)
+    judge.network, history = train_network(prints, schedule, seed)
+    return judge, {"patch": history}
+
 
 Training = Callable[[PrintSet, Schedule, int], tuple[Judge, dict[str, History]]]
 TRAININGS: dict[str, Training] = {"cpu": train_patches, "paper": train_branches}

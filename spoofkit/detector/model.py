@@ -14,7 +14,7 @@ from spoofkit.data.layouts import UNKNOWN
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.detector.branches.networks import BranchJudge
 from spoofkit.detector.judge import OK, Finding, Judge
-from spoofkit.detector.patches.network import PatchJudge
+from spoofkit.detector.patches.judging import PatchJudge
 from spoofkit.runtime import devices, storage
 from spoofkit.runtime.files import write_text
 from spoofkit.runtime.monitor import History

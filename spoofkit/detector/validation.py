@@ -8,8 +8,8 @@ from scipy.special import expit, logit
 from spoofkit.data.sets import PrintSet
 from spoofkit.detector.designs import train_detector
 from spoofkit.detector.model import Detector
-from spoofkit.detector.patches.network import PatchJudge
-from spoofkit.detector.patches.training import each_class, fit_signature
+from spoofkit.detector.patches.judging import PatchJudge
+from spoofkit.detector.patches.signature import fit_signature
 from spoofkit.runtime import devices
 from spoofkit.runtime.presets import Schedule
 
@@ -43,7 +43,7 @@ def cross_validate(prints: PrintSet, schedule: Schedule, seed: int) -> Validatio
     for fold in judged_on(prints).folds(FOLDS):
         held = set(fold)
         if (rest := prints.filter(lambda item, held=held: item not in held)).has_both_classes:  # type: ignore[misc]
-            scored += (some := each_class(fold, MOST_SCORED))
+            scored += (some := fold.each_class(MOST_SCORED))
             scores.append(train_detector([rest], short, seed).scores(some))
     return Validation(scored, np.concatenate(scores))
 
@@ -60,7 +60,7 @@ def validated(detector: Detector, prints: PrintSet, found: Validation) -> Detect
     drawn towards the final detector's own midpoint, on the prints that it trained on.
     """
     if found.prints.has_both_classes:
-        some = each_class(judged_on(prints), 100)
+        some = judged_on(prints).each_class(100)
         own, subjects = Validation(some, detector.scores(some)), {p.subject for p in found.prints}
         say = len(subjects) / (len(subjects) + TRUSTED_SUBJECTS)
         detector.threshold = expit(say * midpoint(found) + (1 - say) * midpoint(own))

@@ -10,10 +10,8 @@ import pytest
 import spoofkit
 from spoofkit.cli import app
 from spoofkit.data import images
-from spoofkit.detector.designs import train_detector
-from spoofkit.detector.recipe import choose
 from spoofkit.ridges.maps import Maps
-from spoofkit.runtime.presets import Schedule
+from spoofkit.synthesis.fitting import seen_by_fit
 from spoofkit.synthesis.writing import model_digest
 from spoofkit.texture.sensor import fit_sensor
 
@@ -104,10 +102,10 @@ def test_adding_a_material_leaves_the_others_as_they_were(cli, sensor_set, small
         spoofkit.fit(small, tmp_path / "third", "smoke", model=first)
 
 
-def test_test_and_validation_images_have_no_say_in_a_fit(sensor_set, tmp_path, monkeypatch):
+def test_test_images_have_no_say_in_a_fit(sensor_set, tmp_path, monkeypatch):
     copy = shutil.copytree(sensor_set, tmp_path / "copy")
-    for item in spoofkit.load(copy).with_validation_split():
-        if item.split != "train":
+    for item in spoofkit.load(copy):
+        if item.split == "test":
             images.write(item.path, item.read()[::-1] // 2)
     digests = []
     for name, data in (("a", sensor_set), ("b", copy)):
@@ -122,32 +120,21 @@ def test_detector_train_and_score(cli, sensor_set, small_folder, tmp_path):
     said = cli(
         "detector", "train", sensor_set, small_folder, "--out", tmp_path / "d", "--preset", "smoke"
     )
-    assert "the real sets only" in said and "Kept the detector" in said
+    assert "**Generated prints.** Left out" in said and "live (16), woodglue (16)" in said
     folder = shutil.copytree(sensor_set / "test", tmp_path / "images")
-    images.write(
-        folder / "noise.png", np.random.default_rng(0).integers(0, 256, (300, 300), np.uint8)
-    )
     images.write(folder / "tiny.png", np.eye(9, dtype=np.uint8))
     (folder / "=broken.png").write_text("no image")
-    cli("detector", "score", tmp_path / "d", folder, "--out", tmp_path / "scores.csv")
+    (folder / "noise.png").write_bytes(images.encode(np.tile(np.arange(99, dtype="u1"), (99, 1))))
+    said = cli(
+        "detector", "score", tmp_path / "d", folder, "--out", tmp_path / "scores.csv", "--foreign"
+    )
+    assert "Judged 8 of 11 images" in said and "Not judged: 1 (no finger found)" in said
     rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
     judged = [row for row in rows if row["status"] == "ok"]
     assert len(rows) == 11 and len(judged) == 8 and all(0 <= float(r["score"]) <= 1 for r in judged)
     assert {(r["score"], r["decision"]) for r in rows if r not in judged} == {("", "")}
     with pytest.raises(spoofkit.SpoofkitError, match="not a score file"):
         spoofkit.score_files(spoofkit.Detector.load(tmp_path / "d"), folder, folder / "noise.png")
-
-
-def test_the_worse_detector_is_not_kept(small):
-    prints = small.with_validation_split()
-    training = prints.where(split="train")
-    other = {"live": "spoof", "spoof": "live"}
-    swapped = replace(training, prints=tuple(replace(p, label=other[p.label]) for p in training))
-    bad, good = (train_detector([data], Schedule("cpu", 8, 60, 16)) for data in (swapped, training))
-    unseen = prints.where(split="validation")
-    assert choose({"bad": bad, "good": good}, unseen)[0] is good
-    assert choose({"good": good, "bad": bad}, unseen)[0] is good
-    assert choose({"good": good, "no better": replace(good)}, unseen)[0] is good
 
 
 def test_an_image_with_no_finger_is_named_when_it_is_left_out(small, tmp_path, caplog):
@@ -165,3 +152,14 @@ def test_a_print_left_on_the_glass_stays_out_of_the_background(small, generator,
     background = fit_sensor(Maps(spoofkit.load(tmp_path))).background[150:350, 540:740]
     kept, planted = (x - cv2.GaussianBlur(x, (0, 0), 4) for x in (background, 0.8 * ghost))
     assert (kept * planted).sum() / np.square(planted).sum() < 0.1
+
+
+def test_fit_holds_subjects_out_only_when_it_has_plenty(small):
+    def subjects(count):
+        items = (
+            replace(small[0], subject=str(n), finger=str(n), content=str(n), lineage=())
+            for n in range(count)
+        )
+        return len(seen_by_fit(replace(small, prints=tuple(items))))
+
+    assert (subjects(3), subjects(99), subjects(100)) == (3, 99, 80)

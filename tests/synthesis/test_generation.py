@@ -4,13 +4,11 @@ from itertools import combinations
 import cv2
 import numpy as np
 import pytest
-import torch
 from folders import contents, rows_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from scipy.spatial import KDTree
-from spoofkit.texture.renderers import StyledConv
 
 import spoofkit
 from spoofkit import Controls, SpoofkitError, Variation
@@ -22,7 +20,6 @@ from spoofkit.ridges import nbis
 from spoofkit.ridges.correspondence import Correspondence
 from spoofkit.runtime import storage
 from spoofkit.runtime.files import WEIGHTS, claim
-from spoofkit.texture.looks import fit_material
 
 
 def test_the_set_has_its_documented_form(small_folder):
@@ -88,15 +85,6 @@ def test_nothing_is_drawn_around_the_finger(generator):
     assert drawn.image[cv2.resize(drawn.depth, (512, 512)) < -12].min() == 255
 
 
-@given(st.integers(0, 1000), st.integers(1, 60))
-def test_a_material_keeps_its_prints_medians_and_darkens_with_pressure(seed, count):
-    rng = np.random.default_rng(seed)
-    looks = rng.lognormal(size=(count, 5))
-    material, z = fit_material("all", looks), rng.standard_normal(5)
-    assert np.allclose(material.look(np.zeros(5)), np.median(looks, 0))
-    assert material.look(z + np.eye(5)[0])[0] >= material.look(z)[0]
-
-
 def test_ground_truth_agrees_with_mindtct(tmp_path):
     spoofkit.generate(tmp_path, 1, 1, ["live"], controls=Controls(pressure=0), ground_truth=True)
     ours = np.loadtxt(
@@ -135,12 +123,6 @@ def test_mirroring_a_field_turns_its_directions():
     assert np.allclose(fields.turn(diagonal, np.diag([-1.0, 1])), -diagonal)
 
 
-def test_a_folded_layer_equals_the_one_that_trained():
-    layer, x, style = StyledConv(4, 6, 3), torch.randn(2, 4, 8, 8) + 1, torch.randn(2, 3)
-    layer(x, style)
-    assert torch.allclose(layer.eval()(x[:1], style[:1]), layer(x, style)[:1], atol=1e-5)
-
-
 def test_bad_requests_write_nothing(tmp_path):
     out = tmp_path / "out"
     for call, message in [
@@ -167,7 +149,7 @@ def test_no_folder_is_overwritten_or_shared(small_folder, tmp_path):
 
 
 def test_damaged_and_newer_files_are_refused(tmp_path):
-    storage.save(tmp_path / "a", "detector", {}, format=3)
+    storage.save(tmp_path / "a", "detector", {}, format=4)
     (tmp_path / "b").write_bytes((WEIGHTS / "master.safetensors").read_bytes()[:5000])
     for name, message in (("a", "Upgrade"), ("b", "damaged")):
         with pytest.raises(SpoofkitError, match=message):

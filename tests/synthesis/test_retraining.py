@@ -14,7 +14,6 @@ from spoofkit.synthesis import retraining
 
 @pytest.fixture(autouse=True)
 def tiny_schedules(monkeypatch):
-    monkeypatch.setattr(retraining, "MASTER", replace(retraining.MASTER, width=8, steps=2, batch=4))
     monkeypatch.setattr(retraining, "TEXTURE", replace(retraining.TEXTURE, steps=2, batch=2))
     monkeypatch.setattr(retraining, "EMBEDDING_STEPS", 1)
     monkeypatch.setattr(retraining, "EMBEDDING_FINGERS", 2)

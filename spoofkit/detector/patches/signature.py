@@ -10,14 +10,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from spoofkit.data.sets import Print, PrintSet
 from spoofkit.detector.patches.handling import KINDS
-from spoofkit.detector.patches.locating import SIDE
+from spoofkit.detector.patches.locating import SIDE, cut, locate
+from spoofkit.runtime.devices import in_threads, one_core_each
+from spoofkit.runtime.seeds import stream
 
 BINS, FINEST = 6, 3.0  # bins along each axis of the spectrum, and the radius from which they count
 FLOORS = [0.02] * 8 + [
     0.07
 ]  # the least spread of each term, and of the glass in hundreds of levels
-GLASS_SPREADS, LEAST_LIMIT = 5.0, 1.6
+GLASS_SPREADS, LEAST_LIMIT, MOST_PRINTS = 5.0, 1.6, 160
+GENERATED_SLACK = 1.3  # real prints lie further from a generated set than its own do
 
 
 def _matrices() -> tuple[np.ndarray, np.ndarray]:
@@ -79,3 +83,27 @@ class Signature(nn.Module):
             self.means[number] = rows.mean(0)
             self.whitening[number] = torch.linalg.cholesky(spread[:-1, :-1]).inverse()
             self.glass[number] = spread[-1, -1].rsqrt() / GLASS_SPREADS
+
+
+def fit_signature(prints: PrintSet, folds: list[PrintSet]) -> Signature:
+    """Of the real prints, if there are any. Its limit admits live ones of folds that it did not see."""
+    signature, real = Signature(), prints.where(synthetic=False)
+    some = (real or prints).each_class(MOST_PRINTS)
+
+    def described(item: Print) -> Tensor:
+        image, rng = item.read(), stream("signature", item.content)
+        handled = (torch.from_numpy(change(image, rng)).float() for change in KINDS.values())
+        return torch.stack([signature.describe(cut(x, locate(x)[0])) for x in handled])
+
+    with one_core_each():
+        rows = torch.stack(list(in_threads(described, some.prints, "signature")), 1)
+    distances = []
+    for fold in map(set, folds):
+        held = np.array([item in fold for item in some])
+        if not held.all():
+            signature.fit(list(rows[:, ~held]))
+            distances += [float(signature(row)) for row in rows[0, held & ~some.spoof]]
+    signature.fit(list(rows))
+    limit = max(LEAST_LIMIT, 1.1 * float(np.quantile(distances or [np.inf], 0.99, method="lower")))
+    signature.limit.fill_(min(limit, 4) * (1 if real else GENERATED_SLACK))
+    return signature

@@ -1,4 +1,4 @@
-"""Training our detector, and fitting its sensor's signature."""
+"""Training our detector's network."""
 
 import tempfile
 from dataclasses import asdict
@@ -7,20 +7,18 @@ from functools import cached_property
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
 
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.detector.patches import handling, outliers
 from spoofkit.detector.patches.handling import Rng
-from spoofkit.detector.patches.locating import SIDE, cut, locate
-from spoofkit.detector.patches.network import DAMAGED, FOREIGN, SPOOF, PatchJudge, PatchNetwork
-from spoofkit.detector.patches.signature import LEAST_LIMIT, Signature
+from spoofkit.detector.patches.locating import SIDE, locate
+from spoofkit.detector.patches.network import DAMAGED, FOREIGN, SPOOF, PatchNetwork
 from spoofkit.nets.layers import to_tensor
 from spoofkit.runtime.cache import cache_root, cached
 from spoofkit.runtime.devices import in_threads, one_core_each
 from spoofkit.runtime.monitor import History
 from spoofkit.runtime.presets import Schedule
-from spoofkit.runtime.seeds import stream, torch_stream
+from spoofkit.runtime.seeds import torch_stream
 from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
 
 LIVE = -1
@@ -43,8 +41,7 @@ ROLES = (
 USUAL_PRINTS = 400  # the preset's steps are for so many, and grow with the square root of more
 MIXED_SHARE = 0.4  # of the steps, after which real prints alone finish the job if they can
 SMOOTHING = 0.02  # of the labels, since a patch of a spoof can look quite live
-WSQ_PRINTS, SIGNATURE_PRINTS, PLACES, SPARE = 100, 160, 100, 8
-GENERATED_SLACK = 1.3  # real prints lie further from a generated set than its own do
+WSQ_PRINTS, PLACES, SPARE = 100, 100, 8  # copies of each class; for each print; pixels of margin
 
 
 class Pool:
@@ -146,42 +143,8 @@ class PatchTask(Task):
         return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))
 
 
-def train_patches(
-    prints: PrintSet, schedule: Schedule, seed: int
-) -> tuple[PatchJudge, dict[str, History]]:
+def train_network(prints: PrintSet, schedule: Schedule, seed: int) -> tuple[PatchNetwork, History]:
     with torch_stream(seed, "detector"):
-        task, judge = PatchTask(prints, schedule), PatchJudge(schedule.width)
+        task = PatchTask(prints, schedule)
     key = prints.digest, [item.synthetic for item in prints], asdict(schedule), seed
-    history = train(task, task.steps, cached(__name__, "runs", key), seed, "detector")
-    judge.network = task.network
-    return judge, {"patch": history}
-
-
-def each_class(prints: PrintSet, most: int) -> PrintSet:
-    return prints.where(label="live").sample(most) + prints.where(label="spoof").sample(most)
-
-
-def fit_signature(prints: PrintSet, folds: list[PrintSet]) -> Signature:
-    """Of the real prints, if there are any. Its limit admits live ones of folds that it did not see."""
-    signature, real = Signature(), prints.where(synthetic=False)
-    some = each_class(real or prints, SIGNATURE_PRINTS)
-
-    def described(item: Print) -> Tensor:
-        image, rng = item.read(), stream("signature", item.content)
-        handled = (
-            torch.from_numpy(change(image, rng)).float() for change in handling.KINDS.values()
-        )
-        return torch.stack([signature.describe(cut(x, locate(x)[0])) for x in handled])
-
-    with one_core_each():
-        rows = torch.stack(list(in_threads(described, some.prints, "signature")), 1)
-    distances = []
-    for fold in map(set, folds):
-        held = np.array([item in fold for item in some])
-        if not held.all():
-            signature.fit(list(rows[:, ~held]))
-            distances += [float(signature(row)) for row in rows[0, held & ~some.spoof]]
-    signature.fit(list(rows))
-    limit = max(LEAST_LIMIT, 1.1 * float(np.quantile(distances or [np.inf], 0.99, method="lower")))
-    signature.limit.fill_(min(limit, 4) * (1 if real else GENERATED_SLACK))
-    return signature
+    return task.network, train(task, task.steps, cached(__name__, "runs", key), seed, "detector")
