@@ -11,18 +11,9 @@
 #
 # *Is anybody's finger in the synthetic set?*
 #
-# A generator can memorise its training data, and a finger cannot be changed like a password. To find
-# out, we match synthetic fingers against the training prints. The paper made 57.2 million comparisons
-# and found 50 above its threshold. But among that many pairs, strangers match too. At a false accept
-# rate $p$, $N$ comparisons give
-#
-# $$
-# \mathbb E[\text{hits}] = N p
-# $$ (eq-chance)
-#
-# by chance alone, which is about 5,700 at the paper's nominal 0.01%. So a count of hits means nothing
-# by itself. We need a **negative control**, to know what chance gives, and a **positive control**, to
-# know that we would see a leak.
+# A generator can memorise its training data, and a finger cannot be changed like a password. So before
+# a set is published, an audit compares it with the training prints. It gives one of three verdicts:
+# **clear**, **leak**, or **cannot tell** when it has reason to think that it would have missed one.
 
 # %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
@@ -33,15 +24,14 @@ seed = 0
 show_real = False
 
 # %% tags=["hide-input"]
-import numpy as np
 import pandas as pd
+from IPython.display import Markdown
 
 from spoofkit.book import diagrams, plots, results
 from spoofkit.book.run import Run
 from spoofkit.leakage import copies, planting
 from spoofkit.leakage.audit import audit
-from spoofkit.leakage.search import search
-from spoofkit.master import fields
+from spoofkit.leakage.verdict import Checks
 from spoofkit.master.designs import train_master
 from spoofkit.ridges import nbis
 from spoofkit.runtime.seeds import stream
@@ -50,31 +40,71 @@ run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()
 
 # %% [markdown]
+# ## The verdict on real data
+
+# %% tags=["hide-input"]
+shipped = results.table("shipped-audit", "search").iloc[0]
+planted, caught = results.table("shipped-audit", "planted").drop(planting.IMPRESSION).sum()
+memorised = results.table("leakage", "overfitted").loc["all"]
+Markdown(
+    f"The [recorded audit](studies/shipped_audit.ipynb) of the shipped generator says "
+    f"**{shipped['outcome']}**. It flagged {shipped['flagged']} of {shipped['comparisons']:,} pairs of an "
+    f"invented finger and a real training print, and found {caught} of {planted} copies planted to test "
+    f"it. In [another study](studies/leakage.ipynb) it flagged {memorised['flagged']} of "
+    f"{memorised['fingers']} fingers from a generator made to overfit. Here is its power on each kind of "
+    "leak among real prints, at the thresholds of a search as large as the paper's."
+)
+
+# %%
+results.table("leakage", "power")
+
+# %% [markdown]
+# The rest of this chapter builds that audit, and runs it on the generator that the book fitted.
+#
 # ## The search
 #
-# We take one live print of each synthetic finger. The **seen** prints are those of the generator's
-# training fingers, and the **unseen** ones are other fingers from the same sensor.
+# The paper made 57.2 million comparisons and found 50 above its threshold. But among that many pairs,
+# strangers match too. At a false accept rate $p$, $N$ comparisons give
 #
-# Bozorth3 takes a millisecond or two for each pair, which is most of a day for the paper's search. So
-# beyond 20,000 pairs, a **shortlist** goes first. It describes each minutia by 128 numbers that map
-# its neighbours, compares all those descriptions in a few large matrix products, and passes the 50
-# likeliest real prints to Bozorth3.
+# $$
+# \mathbb E[\text{hits}] = N p
+# $$ (eq-chance)
+#
+# by chance alone, which is about 5,700 at the paper's nominal 0.01%. So a count of hits means nothing
+# by itself. We need a **negative control**, to know what chance gives, and a **positive control**, to
+# know that we would see a leak. We take one live print of each synthetic finger. The **seen** prints
+# are those of the generator's training fingers, and the **unseen** ones are other fingers from the
+# same sensor.
 
 # %%
 effort = run.settings.book.pairs // 300 + 2
-seen, outside = run.train.each_finger(2).sample(100 * effort), run.validation + run.test
-known = {item.content for item in run.train}
-unseen = outside.filter(lambda p: p.finger not in run.train.fingers and p.content not in known)
+seen = run.train.each_finger(2).sample(100 * effort)
+trained = run.train + run.validation  # with few subjects, `fit` trains on both
+known = {item.content for item in trained}
+unseen = run.test.filter(lambda p: p.finger not in trained.fingers and p.content not in known)
 unseen = unseen.each_finger(2).sample(len(seen))
 probes = run.synthetic.where(label="live").each_finger()
-found = audit(probes, seen, control=unseen, planted=effort)
+found = audit(probes, seen, control=unseen, planted=effort, sample=2 * effort)
 run.report("leakage", found.table.assign(fingers=len(probes)))
 
 # %% [markdown]
-# Where does the threshold come from? Bozorth3's usual 40 suits one comparison, and [](#eq-chance)
-# says that it cannot suit millions. So we score pairs of different real fingers, fit an exponential
-# to the top of those scores, and take the score that strangers would reach once in twenty searches
-# of this size, or 40 if that is higher. The dashed part is **extrapolated**: too few strangers score there.
+# Two matchers look at each pair. The paper's kind compares **minutiae**; ours is NIST's Bozorth3. It
+# cannot see a mirror image, and a small crop has too few minutiae for it. So the second compares the
+# **ridge pattern** itself. It takes the places where the ridges are least regular, writes the ridges
+# around each as unit complex numbers $a$, and correlates them with another print's $b$, mirrored or not:
+#
+# $$
+# s = \frac{|\langle a, b \rangle|^2}{\|a\|^2 \|b\|^2}
+# $$ (eq-ridge-correlation)
+#
+# Taking the modulus forgives a slip across the ridges. The ridge score adds up $-\log(1 - s)$ over the
+# places that agree on one turn and shift. Beyond 20,000 pairs, a few large matrix products first pick a
+# **shortlist** of 50 real prints for each matcher to score.
+#
+# Where do the thresholds come from? Bozorth3's usual 40 suits one comparison, and [](#eq-chance) says
+# that it cannot suit millions. So we score pairs of different real fingers, and fit a geometric tail to
+# the top fifth by maximum likelihood. Each matcher's threshold is the score that strangers would reach
+# once in forty searches of this size, or 40 if that is higher. The dashed part is **extrapolated**.
 
 # %%
 plots.tail("How often two different fingers reach a score.", found.strangers, found.threshold)
@@ -92,8 +122,10 @@ run.report("control", found.control)
 # %% [markdown]
 # ## The positive controls
 #
-# An audit that finds nothing might simply be blind. So it plants four kinds of leak, and sends them
-# through the same search. The share found is its power, which is lower on poor prints.
+# An audit that finds nothing might simply be blind. So it makes leaks from real prints, cuts and scales
+# them to the synthetic prints' frame, and sends them through the same search. If it misses a quarter of
+# the copies, or half of one kind, it cannot tell. Nor can it if any synthetic print has so few ridges
+# that even an exact copy would not reach the threshold.
 
 # %%
 run.report("planted", found.planted)
@@ -101,100 +133,59 @@ run.report("planted", found.planted)
 # %% [markdown]
 # We made those leaks ourselves. Would we catch a generator that really had memorised? We give stage 1
 # two million weights and only four prints, train it to reproduce them, and run its fingers through
-# stages 2 and 3. Its prints are not shown, for the reason that this chapter exists.
+# stages 2 and 3. Most are copies of one print. Others lay two or three over each other, and where
+# ridges cross, neither matcher has much to hold on to. None is shown, for the reason that this chapter
+# exists.
 
 # %%
 leaked = planting.overfitted(seen.where(label="live").sample(4), count=max(effort, 6))
-best = search(leaked, nbis.templates(seen), exhaustive=False).scores.max(1)
-counts = {"fingers": len(best), "flagged": (best >= found.threshold).sum(), "highest": best.max()}
-run.report("overfitted", pd.DataFrame(counts, ["overfitted generator"]))
+run.report("overfitted", planting.caught(leaked, found.searches))
 
 # %% [markdown]
 # ## The closest pairs
 #
-# Like the paper's Figure 7, these are the highest scores of the search, seen or unseen, with rings on
-# the minutiae that line up.
-# Among so many pairs, some always do. Unless real prints may be shown, a synthetic print
-# that reaches 40 is left out too, since it may be somebody's finger.
+# Like the paper's Figure 7, these are Bozorth3's highest scores, seen or unseen, with rings on the
+# minutiae that line up. Among so many pairs, some always do. Unless real prints may be shown, a
+# synthetic print that reaches 40 with either matcher is left out too, since it may be somebody's finger.
 
 # %%
-closest = found.found.closest(len(probes))
-shown = [(a, b, score) for a, b, score in closest if run.may_show or score < nbis.MATCH][:4]
+highest = (found.ridges.found.scores.max(1), found.minutiae.found.scores.max(1))
+safe = (highest[0] < nbis.MATCH) & (highest[1] < nbis.MATCH) | run.may_show
+shown = [pair for pair in found.minutiae.found.closest(len(probes)) if safe[pair[0]]][:4]
 if pairs := [(probes[a].read(), found.gallery[b].read(), score) for a, b, score in shown]:
     diagrams.matches("The closest pairs.", pairs, run.side if run.may_show else None)
 
 # %% [markdown]
-# ## What minutiae would miss
+# ## What a matcher would miss
 #
-# Minutiae grow from random dots, so the matcher would stay silent even if the GAN had learned each
-# training finger's **ridge flow** by heart. So we also find each field's nearest real field, where a
-# likeness of 1 means equal directions everywhere. The controls are the same: unseen fingers, and
-# planted copies. The GAN that [we trained on a few fingers](02_master_prints.ipynb) is a likely suspect.
-# We take one live print of each finger, since two of them have much the same flow. A GAN whose fields
-# all look alike has one nearest print for all of them. Chance then spans the whole range, and the count
-# says nothing.
+# Minutiae grow from random dots, so both matchers would stay silent even if stage 1 had learned each
+# training finger's **ridge flow** by heart. The renderer could likewise copy **patches** of fine texture.
+# So the audit finds the nearest real print to a sample of fields and of patches, and counts those that
+# are twice as near to one finger as to any other. Disturbed copies of real ones are the positive
+# control. With their own finger hidden they are strangers, and show what chance gives.
 
 # %%
-sides = (side.where(label="live").each_finger().sample(5 * effort) for side in (seen, unseen))
-(ours, a), (theirs, b) = map(copies.measured_fields, sides)
-rng, trained = stream(seed, "flow"), train_master(run.train, run.settings.master, seed)
-drawn = {"the synthetic prints": copies.measured_fields(probes.sample(5 * effort))[1]}
-if trained.schedule.design == "cpu":
-    drawn["the GAN trained here"] = trained.output(rng.standard_normal((100, 256)))
-drawn["planted: training fields"] = np.array([fields.jitter(field, rng) for field in a])
-likeness = {k: copies.flow_likeness(v, np.r_[a, b]) for k, v in drawn.items() if len(v)}
-run.report("flow", copies.report(likeness, ours, theirs))
+run.report("copies", found.checks.table)
 
 # %% [markdown]
-# The renderer could likewise copy **patches** of its training images. We take the ridges out of small
-# rendered patches, which leaves their fine texture, and slide each over a sample of real prints. A
-# copy would correlate at nearly 1.
+# A model can also lean towards its training fingers without copying one. That takes unseen fingers to
+# show: we count the fields whose nearest real field is a seen one. The GAN that
+# [we trained on a few fingers](02_master_prints.ipynb) is a likely suspect. With few subjects, or a GAN
+# whose fields all look alike, chance spans the whole range and the count says nothing.
 
 # %%
-ours, theirs = seen.sample(2 * effort), unseen.sample(2 * effort)
-patches = copies.patches(run.synthetic, 2 * effort) + copies.patches(ours, effort)
-parts = np.split(copies.patch_likeness(patches, ours + theirs), [2 * effort])
-likeness = dict(zip(["rendered patches", "planted: training patches"], parts, strict=True))
-assert np.median(parts[1].max(1)) > 0.95, "the search misses exact copies"
-run.report("patches", copies.report(likeness, ours, theirs))
+rng, gan = stream(seed, "flow"), train_master(run.train, run.settings.master, seed)
+sides = (side.where(label="live").each_finger().sample(3 * effort) for side in (seen, unseen))
+drawn = [gan.field(rng) for _ in range(5 * effort)]
+run.report("flow of the GAN", Checks(copies.flow_check(drawn, *sides)).table)
 
 # %% [markdown]
-# ## The shipped weights
-#
-# With the `cpu` design, ridge flow comes from the shipped GAN and not from this run's data. These
-# recorded tables are the same checks of the shipped generator, against the open sets that trained it.
-# [Its card](../data_cards/shipped-models.md) has the verdict.
+# With the `cpu` design, ridge flow comes from the shipped model and not from this run's data. These are
+# the recorded checks of the shipped generator, against the open sets that trained it. `spoofkit fit`
+# runs the same checks on whatever it trains, and writes their verdict into the model's card.
 
 # %%
-checks = ("control", "flow", "patches")
-pd.concat([results.table("shipped-audit", name) for name in checks], join="inner").round()
-
-# %% [markdown]
-# ## At the paper's scale
-#
-# This recorded search has the paper's size. Most of its gallery is invented fingers, since we have no
-# 38,164 real prints. Its time leaves out finding the minutiae, which is done once and cached.
-
-# %%
-results.table("leakage", "scale").round().astype(int)
-
-# %% [markdown]
-# A shortlist could drop the very pair that matters. So we planted leaks among real prints in that
-# gallery, and counted those found with and without it. The shortlist is not trained, and its few
-# constants were set on other fingers than these. They were changed once after these leaks had first
-# been counted.
-
-# %%
-results.table("leakage", "kept").astype(int)
-
-# %% [markdown]
-# Lastly, do invented fingers repeat *each other*? Each print meets its five nearest strangers in
-# Bozorth3. That finds a smaller part of the chance matches in a larger group, so compare the first two
-# rows, whose *low* and *high* bound a 95% interval. The third row would show a finger drawn twice, as a
-# score in the hundreds.
-
-# %%
-results.table("leakage", "each other").round(1)
+results.table("shipped-audit", "checks")
 
 # %% [markdown]
 # ## What this shows
@@ -205,9 +196,8 @@ results.table("leakage", "each other").round(1)
 found
 
 # %% [markdown]
-# The two further checks narrow that gap, and do not close it: they look for flow and texture in a
-# sample, and in one way each. To remove matches instead of counting them, generate with
-# `--screen`, which redraws any finger that matches a real one.
+# To remove matches instead of counting them, generate with `--screen`, which redraws any finger that
+# matches a real one. [The study](studies/leakage.ipynb) measures the search at the paper's scale.
 #
 # ## Things to try
 #

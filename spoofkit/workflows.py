@@ -2,18 +2,28 @@
 
 import logging
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 
 from spoofkit.data.reading import MOST_IMAGES
 from spoofkit.data.sets import PrintSet
+from spoofkit.leakage import copies
+from spoofkit.leakage.audit import held_out
 from spoofkit.leakage.screening import Screen
 from spoofkit.leakage.search import check_size
+from spoofkit.leakage.verdict import CLEAR, Checks
+from spoofkit.master import patterns
+from spoofkit.runtime import presets
+from spoofkit.runtime.devices import rank
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.seeds import derive
+from spoofkit.runtime.files import write_text
+from spoofkit.runtime.seeds import derive, stream
+from spoofkit.synthesis import fitting
 from spoofkit.synthesis.generator import NATURAL, Controls, Generator
-from spoofkit.synthesis.writing import Plan, write_set
+from spoofkit.synthesis.writing import Plan, generated, write_set
 
 GUESSABLE_SEEDS = 2**48
+SECTION = "\n## Leakage checks\n\n"
 log = logging.getLogger("spoofkit")
 
 
@@ -59,4 +69,41 @@ def generate(
     if controls != NATURAL:
         generator.finger(0, plan.seed, controls)  # refuse what the model cannot do before writing
     sieve = Screen(screen, plan.images, plan.images_each, plan.key) if screen else None
+    if sieve:
+        sieve.require_sight(generator.texture.sensor.frame)
     return write_set(Path(out), plan, fingers, ground_truth, sieve, (part % parts, parts))
+
+
+def check_model(folder: Path, prints: PrintSet, flow: bool, size: int) -> Checks:
+    """Check the renderer fitted to `prints`, and with `flow` the master model, on `size` of them."""
+    out = held_out(prints)
+    seen, unseen = (PrintSet("", tuple(compress(prints, side))) for side in (~out, out))
+    rows = {}
+    if flow:
+        master, rng = Generator.load(folder).master, stream("checked")
+        drawn = [master.field(rng, patterns.at_random(rng)) for _ in range(size)]
+        sides = (side.where(label="live").each_finger().sample(size) for side in (seen, unseen))
+        rows = copies.flow_check(drawn, *sides)
+    made = generated(folder, "checked", max(size // 20, 1), 1)
+    return Checks(rows | copies.patch_check(made, seen.sample(size), size // 2))
+
+
+def fit(
+    prints: PrintSet,
+    out: str | Path,
+    preset: str | presets.Preset = "cpu",
+    seed: int = 0,
+    pretrain: PrintSet | None = None,
+    model: str | Path | None = None,
+) -> Path:
+    """`fitting.fit`. Then check what it trained for copies of the prints, and say so in its card."""
+    folder, chosen = fitting.fit(prints, out, preset, seed, pretrain, model), presets.preset(preset)
+    if rank() == 0:
+        size = 4 if chosen.name.endswith("smoke") else 120
+        untested = prints.filter(lambda item: item.split != "test")
+        checks = check_model(folder, untested, chosen.master.design == "paper", size)
+        card = (folder / "README.md").read_text("utf-8").partition(SECTION)[0]
+        write_text(folder / "README.md", f"{card}{SECTION}{checks.verdict}\n")
+        if checks.outcome != CLEAR:
+            log.warning("Leakage checks: %s", checks.verdict)
+    return folder

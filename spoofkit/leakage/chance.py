@@ -1,7 +1,56 @@
-"""How many hits on the training prints chance alone would give."""
+"""What chance alone would give: the scores of strangers, and hits on the training prints."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from spoofkit.ridges.nbis import MATCH
+
+CHANCE = 0.025  # false matches that one matcher may expect in a whole search
+FEWEST_PAIRS, TAIL, RESAMPLES = 500, 0.2, 200
+
+
+@dataclass(frozen=True)
+class Strangers:
+    """Scores between different real fingers, and a geometric tail fitted to their top fifth."""
+
+    scores: np.ndarray
+    fingers: np.ndarray  # for each score, the numbers of its two fingers
+
+    def _tail(self, weights: np.ndarray | None = None) -> tuple[int, float, float]:
+        """Where the tail starts, its share, and the likeliest ratio from one score to the next."""
+        start = int(np.quantile(self.scores, 1 - TAIL, method="higher"))
+        top = (self.scores >= start) * (1 if weights is None else weights / weights.mean())
+        excess = (top @ (self.scores - start) + 1) / top.sum()
+        return start, top.mean(), excess / (1 + excess)
+
+    def _rate(self, level: int, weights: np.ndarray | None = None) -> tuple[float, bool]:
+        if (reached := self.scores >= level).sum() >= 10:
+            return float(np.average(reached, weights=weights)), False
+        start, share, ratio = self._tail(weights)
+        return float(share * ratio ** (level - start)), True
+
+    def threshold(self, comparisons: int) -> int:
+        """The score that strangers would reach `CHANCE` times in so many comparisons; 40 at least."""
+        if len(self.scores) < FEWEST_PAIRS:
+            return MATCH
+        start, share, ratio = self._tail()
+        steps = np.log(CHANCE / (share * max(comparisons, 1))) / np.log(ratio)
+        return max(MATCH, start + int(np.ceil(steps)))
+
+    def false_accepts(self, level: int) -> tuple[float | None, bool]:
+        """The false accept rate, if there are pairs enough to tell, and whether it is extrapolated."""
+        return self._rate(level) if len(self.scores) >= FEWEST_PAIRS else (None, True)
+
+    def false_accept_range(self, level: int) -> tuple[float, float] | None:
+        """Its 95% interval, from reweighting the fingers at random. It trusts the tail's shape."""
+        if len(self.scores) < FEWEST_PAIRS:
+            return None
+        drawn = np.random.default_rng(0).exponential(size=(RESAMPLES, self.fingers.max() + 1))
+        rates = [self._rate(level, weights[self.fingers].prod(1))[0] for weights in drawn]
+        low, high = np.percentile(rates, [2.5, 97.5])
+        return float(low), float(high)
 
 
 def against_chance(

@@ -1,29 +1,32 @@
-"""What a matcher of minutiae would miss: memorised ridge flow, and copied patches of texture.
+"""What a matcher would miss: memorised ridge flow, and copied patches of texture.
 
 Each measure has one row for each probe and one column for each real print. Higher is more alike.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import cv2
 import numpy as np
-import pandas as pd
 import torch
 import torch.nn.functional as F
+from scipy.stats import betabinom
 
 from spoofkit.data.images import window
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.leakage.chance import against_chance
+from spoofkit.leakage.verdict import CANNOT_TELL, CLEAR, COLUMNS, FLOW, LEAK, LEAN, PATCHES, Row
 from spoofkit.master import fields
 from spoofkit.nets.layers import to_tensor
 from spoofkit.ridges import analysis
 from spoofkit.ridges.filters import blur
-from spoofkit.runtime.devices import in_threads, one_core_each
+from spoofkit.runtime.devices import in_threads, one_core_each, precision
 from spoofkit.runtime.seeds import stream
 
 PATCH = 20  # pixels at 500 ppi: about two ridges
 SHIFTS = range(-2, 3)  # cells of a field
+MARGIN = np.log(2)  # a copy is at least twice as near to one finger as to any other
+SURE, FEWEST_FINGERS, NOISE = 0.999, 3, 0.3
 
 
 def measured_fields(prints: PrintSet) -> tuple[PrintSet, np.ndarray]:
@@ -62,23 +65,24 @@ def _texture(image: np.ndarray) -> np.ndarray:
     return detail - blur(detail, 0.8)
 
 
-def patches(prints: PrintSet, count: int) -> list[np.ndarray]:
-    """`count` patches of texture from random places well inside the prints' fingers."""
-    some, found = prints.sample(count), []
+def patches(prints: PrintSet, count: int) -> tuple[list[np.ndarray], list[int]]:
+    """`count` patches of texture from well inside the prints' fingers, and each one's print."""
+    some, found, sources = prints.sample(count), [], []
     for number, item in enumerate(some):
         image = item.read()
         depth = analysis.depth(analysis.flow(image).mask)
         places = np.argwhere(depth >= min(2 * PATCH, depth.max()))
         chosen = stream("patches", number).choice(places, len(range(number, count, len(some))))
         found += [window(_texture(image), x, y, PATCH) for y, x in chosen]
-    return found
+        sources += [prints.prints.index(item)] * len(chosen)
+    return found, sources
 
 
 @torch.no_grad()
 def patch_likeness(probes: Sequence[np.ndarray], real: PrintSet) -> np.ndarray:
     """Each patch's highest correlation with any place on each finger, mirrored or not."""
     filters = F.normalize(to_tensor(list(probes)).flatten(1)).view(-1, 1, PATCH, PATCH)
-    filters = torch.cat([filters, filters.flip(3)])
+    filters = torch.cat([filters, filters.flip(3)]).flatten(1).to(getattr(torch, precision()))
 
     def best(item: Print) -> np.ndarray:
         image = item.read()
@@ -88,33 +92,80 @@ def patch_likeness(probes: Sequence[np.ndarray], real: PrintSet) -> np.ndarray:
         texture = _texture(image)[y : y + height, x : x + width]
         energy = cv2.sqrBoxFilter(texture, -1, (PATCH, PATCH), None, (0, 0), False)
         scale = torch.from_numpy(energy[: 1 - PATCH, : 1 - PATCH] + 1).rsqrt()
-        bands = (  # so that memory does not grow with the image
-            F.conv2d(to_tensor([texture[top : top + 63 + PATCH]]), filters) * scale[top : top + 64]
-            for top in range(0, len(scale), 64)
-        )
-        found = torch.cat([band.amax((2, 3)) for band in bands])
-        return found.view(-1, len(probes)).amax(0).numpy()
+        places = torch.from_numpy(texture).to(filters.dtype).unfold(0, PATCH, 1).unfold(1, PATCH, 1)
+        bands = zip(places.split(8), scale[..., None].split(8), strict=True)  # to spare memory
+        found = torch.stack([(p.flatten(2) @ filters.T * s).amax((0, 1)) for p, s in bands])
+        return found.view(-1, len(probes)).amax(0).clamp(max=1).numpy()
 
     with one_core_each():
         return np.stack(list(in_threads(best, real.prints, "patches")), 1)
 
 
-def report(likeness: Mapping[str, np.ndarray], seen: PrintSet, unseen: PrintSet) -> pd.DataFrame:
-    """For each kind of probe, how near it comes to the prints of `seen + unseen`.
+def _margins(likeness: np.ndarray, fingers: np.ndarray) -> np.ndarray:
+    """How much nearer each probe is to one finger than to any other, as the log of a ratio."""
+    others = np.where(fingers[likeness.argmax(1), None] == fingers, -1, likeness)
+    return np.log((1.001 - others.max(1)) / (1.001 - likeness.max(1)))
 
-    `seen` counts the probes whose nearest print is one that the generator saw.
+
+def _row(found: int, high: float, probes: int, planted: int, caught: int, blind: bool) -> Row:
+    outcome = LEAK if found > high else CANNOT_TELL if blind else CLEAR
+    return dict(zip(COLUMNS, (probes, found, int(high), planted, caught, outcome), strict=True))
+
+
+NOT_RUN = _row(0, 0, 0, 0, 0, True)
+
+
+def copied(
+    likeness: np.ndarray, planted: np.ndarray, sources: Sequence[int], real: PrintSet
+) -> Row:
+    """Count the probes that single out one finger. It needs no unseen fingers.
+
+    `planted` are the likenesses of copies of the prints `sources`. With their own finger hidden they
+    are strangers, and show how often one singles out a finger by chance.
     """
+    fingers = np.unique([item.finger for item in real], return_inverse=True)[1]
+    strangers = np.where(fingers[sources, None] == fingers, -1, planted)
+    found, caught, chance = (
+        int((_margins(values, fingers) >= MARGIN).sum())
+        for values in (likeness, planted, strangers)
+    )
+    high = betabinom.ppf(SURE, len(likeness), chance + 0.5, len(planted) - chance + 0.5)
+    blind = caught < len(planted) / 2 or caught / len(planted) * len(likeness) <= high
+    return _row(found, high, len(likeness), len(planted), caught, blind)
+
+
+def leaning(likeness: np.ndarray, planted: np.ndarray, seen: PrintSet, unseen: PrintSet) -> Row:
+    """Count the probes whose nearest print of `seen + unseen` is a seen one."""
     real, out = seen + unseen, np.arange(len(seen + unseen)) >= len(seen)
     subjects, sensors = [item.subject for item in real], [item.sensor for item in real]
-    order = stream("ties").permutation(len(real))  # or ties would all go to the seen prints
-    rows = {
-        name: {
-            "median best likeness": np.median(values.max(1)),
-            "highest, seen": values[:, ~out].max(),
-            "highest, unseen": values[:, out].max(),
-        }
-        | against_chance(order[values[:, order].argmax(1)], out, subjects, sensors)
-        for name, values in likeness.items()
-        if len(values) and seen and unseen
-    }
-    return pd.DataFrame(rows).T
+    ours, known = (against_chance(v.argmax(1), out, subjects, sensors) for v in (likeness, planted))
+    blind = known["seen"] <= known["chance high"]
+    counts = int(ours["seen"]), ours["chance high"], len(likeness), len(planted), int(known["seen"])
+    return _row(*counts, blind)
+
+
+def flow_check(
+    drawn: Sequence[np.ndarray | None], seen: PrintSet, unseen: PrintSet | None = None
+) -> dict[str, Row]:
+    """Whether the fields `drawn` copy those of `seen`, and whether they favour them over `unseen`."""
+    probes, (seen, known) = np.array([f for f in drawn if f is not None]), measured_fields(seen)
+    if not len(probes) or len(seen.fingers) < FEWEST_FINGERS:
+        return {FLOW: NOT_RUN}
+    unseen, other = measured_fields(unseen or PrintSet("", ()))
+    rng = stream("planted fields")
+    sources = rng.permutation(len(known))[: len(probes)].tolist()
+    copies = np.array([fields.jitter(known[number], rng) for number in sources])
+    ours, planted = (flow_likeness(stack, np.r_[known, other]) for stack in (probes, copies))
+    rows = {FLOW: copied(ours[:, : len(seen)], planted[:, : len(seen)], sources, seen)}
+    return rows | ({LEAN: leaning(ours, planted, seen, unseen)} if unseen else {})
+
+
+def patch_check(made: PrintSet, seen: PrintSet, count: int) -> dict[str, Row]:
+    """Whether any of `count` patches of `made` copy the texture of `seen`."""
+    if not made or len(seen.fingers) < FEWEST_FINGERS:
+        return {PATCHES: NOT_RUN}
+    (ours, _), (theirs, sources) = patches(made, count), patches(seen, count)
+    rng = stream("planted patches")  # a renderer would not copy exactly
+    noisy = [p + NOISE * p.std() * rng.standard_normal(p.shape, np.float32) for p in theirs]
+    likeness, planted = np.split(patch_likeness(ours + noisy, seen), 2)
+    return {PATCHES: copied(likeness, planted, sources, seen)}

@@ -2,20 +2,21 @@
 
 import json
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from itertools import chain, compress
 
 import numpy as np
 
+from spoofkit.data.images import Frame
 from spoofkit.data.sets import PrintSet
-from spoofkit.leakage.search import Strangers, search
-from spoofkit.ridges import nbis
+from spoofkit.leakage import planting
+from spoofkit.leakage.search import MINUTIAE, RIDGES, Gallery, comparable, too_few
 from spoofkit.runtime.cache import cached
 from spoofkit.runtime.devices import in_threads
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import write_text
 from spoofkit.runtime.seeds import derive
 
-IMAGES_AT_ONCE, MOST_DRAWS = 1000, 10
+IMAGES_AT_ONCE, MOST_DRAWS, PLANTED = 1000, 10, 6
 Draw = Callable[[int, int], Iterable[np.ndarray]]  # a finger's number and seed, to its images
 
 
@@ -29,28 +30,39 @@ class Screen:
     def __init__(self, real: PrintSet, draw: Draw, images_each: int, job: object) -> None:
         self.real, self.draw, self.images_each = real, draw, images_each
         self.key = [job, real.digest]
+        galleries = (Gallery.of(matcher, real) for matcher in (RIDGES, MINUTIAE))
+        self.searches = [(g, g.strangers.threshold(images_each * len(real))) for g in galleries]
 
     @property
     def card(self) -> dict[str, int]:
-        return {"real": len(self.real), "threshold": self.threshold}
+        (_, ridges), (_, minutiae) = self.searches
+        return {"real": len(self.real), "threshold": minutiae, "ridge_threshold": ridges}
 
-    @cached_property
-    def templates(self) -> list[nbis.Template]:
-        return nbis.templates(self.real)
-
-    @cached_property
-    def threshold(self) -> int:
-        strangers = Strangers.among(self.templates, [item.finger for item in self.real])
-        return strangers.threshold(self.images_each * len(self.real))
+    def require_sight(self, frame: Frame) -> None:
+        """Refuse if a copy of a real print, drawn in `frame`, might well get through."""
+        gallery, threshold = self.searches[0]
+        seen = comparable(gallery.features, threshold)
+        leaks = planting.plant(PrintSet("", tuple(compress(self.real, seen))), PLANTED, [frame])
+        reason = too_few(seen) or planting.blindness(planting.power(leaks, self.searches))
+        if reason:
+            raise SpoofkitError(
+                f"Screening against {self.real.name} would be blind: {reason}. Check the prints' "
+                "resolution (--ppi). Prints under about 130 pixels a side show too few ridges."
+            )
 
     def _matching(self, seeds: dict[int, int]) -> list[int]:
-        def templates(number: int) -> list[nbis.Template]:
-            return [nbis.template(image) for image in self.draw(number, seeds[number])]
+        """The fingers with an image that matches, or that cannot be compared."""
 
-        probes = [t for some in in_threads(templates, list(seeds), "screening") for t in some]
-        scores = search(probes, self.templates, exhaustive=False).scores
-        best = scores.reshape(len(seeds), -1).max(1)
-        return [n for n, score in zip(seeds, best, strict=True) if score >= self.threshold]
+        def features(number: int) -> list[list]:
+            images = self.draw(number, seeds[number])
+            return [[g.matcher.extract(image) for g, _ in self.searches] for image in images]
+
+        rows = chain(*in_threads(features, list(seeds), "screening"))
+        probes = list(zip(*rows, strict=True))
+        failed = ~comparable(probes[0], self.searches[0][1])
+        for own, (gallery, threshold) in zip(probes, self.searches, strict=True):
+            failed |= gallery.search(own).scores.max(1) >= threshold
+        return np.array(list(seeds))[failed.reshape(len(seeds), -1).any(1)].tolist()
 
     def _cleared(self, numbers: range, seed: int) -> dict[int, int]:
         redrawn: dict[int, int] = {}
@@ -60,8 +72,9 @@ class Screen:
                 return redrawn
             redrawn |= trying
         raise SpoofkitError(
-            f"A finger matched a real one in each of {MOST_DRAWS} draws. This model seems to have "
-            "memorised its training prints, so do not publish it or what it generates."
+            f"A finger matched a real one, or showed too few ridges to compare, in each of "
+            f"{MOST_DRAWS} draws. If its prints are clear, this model seems to have memorised its "
+            "training prints, so do not publish it or what it generates."
         )
 
     def redrawn(self, numbers: range, seed: int) -> dict[int, int]:

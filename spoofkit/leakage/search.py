@@ -1,24 +1,41 @@
-"""Match many templates against many, and choose the score from which a match is not chance."""
+"""Match many prints against many, by their minutiae and by their ridge patterns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from spoofkit.leakage.shortlist import shortlist
+from spoofkit.data.sets import PrintSet
+from spoofkit.leakage import landmarks, shortlist
+from spoofkit.leakage.chance import Strangers
 from spoofkit.ridges import nbis
-from spoofkit.ridges.nbis import Template
 from spoofkit.runtime.errors import SpoofkitError
 
-SHORTLIST = 50  # templates that Bozorth3 sees for each probe
+SHORTLIST = 50  # prints that a matcher scores for each probe
 EXHAUSTIVE_UP_TO, MOST_EXHAUSTIVE, MOST_COMPARISONS = 20_000, 2_000_000, 2_000_000_000
-CHANCE = 0.05  # false matches expected in a whole search
-CALIBRATION_PAIRS, FEWEST_PAIRS = 5000, 500
+CALIBRATION_PAIRS = 5000
+MOST_UNSEEN = 0.1  # the share of the real prints that a search may be unable to compare
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """How to take the features of an image or a set, describe them for a shortlist, and score pairs."""
+
+    extract: Callable[[np.ndarray], Any]
+    of_prints: Callable[[PrintSet], list]
+    describe: shortlist.Describe
+    scores: Callable[[Iterable, int], np.ndarray]
+
+
+MINUTIAE = Matcher(nbis.template, nbis.templates, shortlist.descriptors, nbis.scores)
+RIDGES = Matcher(landmarks.extract, landmarks.of_prints, landmarks.descriptors, landmarks.scores)
 
 
 @dataclass(frozen=True)
 class Search:
-    """One row for each probe: the gallery numbers that Bozorth3 saw, and their scores."""
+    """One row for each probe: the gallery numbers that were scored, and their scores."""
 
     columns: np.ndarray
     scores: np.ndarray
@@ -45,55 +62,52 @@ def check_size(comparisons: int, exhaustive: bool = False) -> None:
         )
 
 
-def candidates(
-    probes: Sequence[Template], gallery: Sequence[Template], exhaustive: bool
-) -> np.ndarray:
-    """One row for each probe: the gallery numbers that Bozorth3 is to see."""
-    if exhaustive or not probes or len(gallery) <= SHORTLIST:
-        return np.tile(np.arange(len(gallery)), (len(probes), 1))
-    return shortlist(probes, gallery, SHORTLIST)
-
-
-def search(
-    probes: Sequence[Template], gallery: Sequence[Template], exhaustive: bool | None = None
-) -> Search:
-    """Bozorth3 on each probe's shortlist. By default a small search compares every pair."""
-    if exhaustive is None:
-        exhaustive = len(probes) * len(gallery) <= EXHAUSTIVE_UP_TO
-    columns = candidates(probes, gallery, exhaustive)
-    pairs = ((a, gallery[n]) for a, row in zip(probes, columns, strict=True) for n in row)
-    return Search(columns, nbis.scores(pairs, columns.size).reshape(columns.shape))
-
-
 @dataclass(frozen=True)
-class Strangers:
-    """Scores between different real fingers, and an exponential tail fitted to their top 2%."""
+class Gallery:
+    """Real prints, as one matcher sees them."""
 
-    scores: np.ndarray
+    matcher: Matcher
+    prints: PrintSet
+    features: Sequence
 
     @classmethod
-    def among(cls, templates: Sequence[Template], fingers: Sequence[str]) -> "Strangers":
-        pairs = [
-            (templates[a], templates[b]) for a, b in nbis.stranger_pairs(fingers, CALIBRATION_PAIRS)
-        ]
-        scores = nbis.scores(pairs, len(pairs))
-        # Among so few pairs, one that matches is one finger under two names.
-        return cls(scores[scores < nbis.MATCH])
+    def of(cls, matcher: Matcher, prints: PrintSet) -> "Gallery":
+        return cls(matcher, prints, matcher.of_prints(prints))
 
-    def _tail(self) -> tuple[float, float] | None:
-        if len(self.scores) < FEWEST_PAIRS:
-            return None
-        start, further = np.quantile(self.scores, [0.98, 0.995])
-        return start, max(further - start, 1) / np.log(4)
+    def candidates(self, probes: Sequence, exhaustive: bool = False) -> np.ndarray:
+        """One row for each probe: the gallery numbers to score."""
+        if exhaustive or not probes or len(self.features) <= SHORTLIST:
+            return np.tile(np.arange(len(self.features)), (len(probes), 1))
+        return shortlist.shortlist(self.matcher.describe, probes, self.features, SHORTLIST)
 
-    def threshold(self, comparisons: int) -> int:
-        """The score that strangers would reach `CHANCE` times in so many comparisons; 40 at least."""
-        start, scale = self._tail() or (0, 0)
-        return max(nbis.MATCH, int(np.ceil(start + scale * np.log(0.02 * comparisons / CHANCE))))
+    def scores(self, probes: Sequence, pairs: Sequence[tuple[int, int]]) -> np.ndarray:
+        """Of pairs of a probe's number and a gallery number."""
+        return self.matcher.scores(((probes[a], self.features[b]) for a, b in pairs), len(pairs))
 
-    def false_accepts(self, threshold: int) -> tuple[float | None, bool]:
-        """The false accept rate, if there are pairs enough to tell, and whether it is extrapolated."""
-        if (reached := self.scores >= threshold).sum() >= 10:
-            return float(reached.mean()), False
-        tail = self._tail()
-        return (float(0.02 * np.exp((tail[0] - threshold) / tail[1])) if tail else None), True
+    def search(self, probes: Sequence, exhaustive: bool = False) -> Search:
+        columns = self.candidates(probes, exhaustive)
+        pairs = ((a, self.features[n]) for a, row in zip(probes, columns, strict=True) for n in row)
+        return Search(columns, self.matcher.scores(pairs, columns.size).reshape(columns.shape))
+
+    @cached_property
+    def strangers(self) -> Strangers:
+        fingers = [item.finger for item in self.prints]
+        pairs = nbis.stranger_pairs(fingers, CALIBRATION_PAIRS)
+        scores, numbers = (
+            self.scores(self.features, pairs),
+            np.unique(fingers, return_inverse=True)[1],
+        )
+        kept = scores < nbis.MATCH  # among so few pairs, a match is one finger under two names
+        return Strangers(scores[kept], numbers[np.array(pairs, int).reshape(-1, 2)][kept])
+
+
+def comparable(marks: Sequence[np.ndarray], threshold: int) -> np.ndarray:
+    """For each print's landmarks, whether even an exact copy of it would reach `threshold`."""
+    return landmarks.scores(zip(marks, marks, strict=True), len(marks)) >= threshold
+
+
+def too_few(compared: np.ndarray) -> str:
+    """Why the real prints that were `compared` cannot speak for the set, if they cannot."""
+    if (missed := (~compared).sum()) <= MOST_UNSEEN * len(compared):
+        return ""
+    return f"{missed:,} of {len(compared):,} real prints could not be compared"
