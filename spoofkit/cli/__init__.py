@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import spoofkit
-from spoofkit.cli import book, data, detector, leakage, synthesis
+from spoofkit.cli import book, data, detector, evaluation, leakage, synthesis
 from spoofkit.runtime.errors import SpoofkitError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (synthesis, data, leakage, book):
+for group in (synthesis, data, evaluation, leakage, book):
     app.add_typer(group.app)
 app.add_typer(detector.app, name="detector")
 

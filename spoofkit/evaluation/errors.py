@@ -81,15 +81,22 @@ class Errors:
     def table(self) -> pd.DataFrame:
         """In percent: each rate's `value`, and the `low` and `high` ends of its 95% interval."""
         rng, count, ends = np.random.default_rng(0), self.groups.max() + 1, [self.values()]
-        for wrong, level in ((False, 2.5), (True, 97.5)):
+        for wrong in (False, True):
             draws = (rng.exponential(size=count + 1) for _ in range(DRAWS))
             found = [self.parts(weights, weights[-1], wrong) for weights in draws]
-            ends.append(
-                _percent({k: np.percentile([f[k] for f in found], level, 0) for k in found[0]})
-            )
+            # The worst of several materials is high by chance alone, so they share the lower tail.
+            levels = {k: 97.5 if wrong else 2.5 / len(part) for k, part in found[0].items()}
+            cut = {k: np.percentile([f[k] for f in found], level, 0) for k, level in levels.items()}
+            ends.append(_percent(cut))
         return pd.DataFrame({"value": ends[0], "low": np.min(ends, 0), "high": np.max(ends, 0)})
 
 
 def _percent(parts: dict) -> pd.Series:
     worst = {name: 100 * np.fmax.reduce(part) for name, part in parts.items()}
     return pd.Series({k: 100 - v if k.startswith("TDR") else v for k, v in worst.items()})
+
+
+def in_words(rate: pd.Series) -> str:
+    """A row of `Errors.table`."""
+    known = not np.isnan(rate["value"])
+    return "{value:.1f}% ({low:.1f} to {high:.1f})".format(**rate) if known else "unknown"
