@@ -17,7 +17,7 @@ _PUBLIC = {
     "generate": "workflows",
     "PrintDataset": "synthesis.torch_data",
     "PrintStream": "synthesis.torch_data",
-    "fit": "synthesis.fitting",
+    "fit": "workflows",
     "Detector": "detector.model",
     "make_detector": "detector.recipe",
     "score_files": "detector.scoring",

@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
+from spoofkit.data.layouts import material_name
 from spoofkit.data.reading import MOST_IMAGES
 from spoofkit.data.sets import PrintSet
+from spoofkit.evaluation import realism
 from spoofkit.leakage import copies
 from spoofkit.leakage.audit import held_out
 from spoofkit.leakage.screening import Screen
@@ -23,7 +26,7 @@ from spoofkit.synthesis.generator import NATURAL, Controls, Generator
 from spoofkit.synthesis.writing import Plan, generated, write_set
 
 GUESSABLE_SEEDS = 2**48
-SECTION = "\n## Leakage checks\n\n"
+MEASURED = 40  # prints of each side that `fit` measures, shared among the materials
 log = logging.getLogger("spoofkit")
 
 
@@ -88,6 +91,17 @@ def check_model(folder: Path, prints: PrintSet, flow: bool, size: int) -> Checks
     return Checks(rows | copies.patch_check(made, seen.sample(size), size // 2))
 
 
+def check_realism(folder: Path, prints: PrintSet, size: int) -> tuple[str, str]:
+    """The short version of `compare`, on about `size` prints a side: the card's text, and any warning."""
+    real = PrintSet("", tuple(replace(p, material=material_name(p.material)) for p in prints))
+    names = [name for name in Generator.load(folder).texture.materials if name in real.materials]
+    each = max(size // max(len(names), 2), 2)
+    made = generated(folder, "measured", each, 1, names)
+    found = realism.gaps(realism.measured(made, real, realism.headlines, each))
+    off = found[found["finding"] == realism.OFF]
+    return realism.for_card(found, each), " ".join(realism.findings(off))
+
+
 def fit(
     prints: PrintSet,
     out: str | Path,
@@ -96,14 +110,17 @@ def fit(
     pretrain: PrintSet | None = None,
     model: str | Path | None = None,
 ) -> Path:
-    """`fitting.fit`. Then check what it trained for copies of the prints, and say so in its card."""
+    """`fitting.fit`. Then check the model's realism, and look for copies, and say so in its card."""
     folder, chosen = fitting.fit(prints, out, preset, seed, pretrain, model), presets.preset(preset)
     if rank() == 0:
-        size = 4 if chosen.name.endswith("smoke") else 120
-        untested = prints.filter(lambda item: item.split != "test")
-        checks = check_model(folder, untested, chosen.master.design == "paper", size)
-        card = (folder / "README.md").read_text("utf-8").partition(SECTION)[0]
-        write_text(folder / "README.md", f"{card}{SECTION}{checks.verdict}\n")
+        smoke, untested = chosen.name.endswith("smoke"), prints.filter(lambda p: p.split != "test")
+        text, warning = check_realism(folder, untested, 4 if smoke else MEASURED)
+        checks = check_model(folder, untested, chosen.master.design == "paper", 4 if smoke else 120)
+        card = (folder / "README.md").read_text("utf-8").partition("\n## ")[0]
+        sections = f"\n## Realism\n\n{text}\n\n## Leakage checks\n\n{checks.verdict}\n"
+        write_text(folder / "README.md", card + sections)
+        if warning:
+            log.warning("Realism: %s", warning)
         if checks.outcome != CLEAR:
             log.warning("Leakage checks: %s", checks.verdict)
     return folder

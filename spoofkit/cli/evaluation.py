@@ -9,13 +9,14 @@ import typer
 from typer import Option
 
 import spoofkit
-from spoofkit.cli.options import Data, Json, Out, Ppi, Sensor
+from spoofkit.cli.options import Data, Json, Out, Ppi, Preset, Seed, Sensor
 
 app = typer.Typer()
 
 
 def _show(report: dict[str, Any], out: Path, as_json: bool, *parts: str) -> None:
-    notes = (textwrap.fill(f"- {note}", 100, subsequent_indent="  ") for note in report["notes"])
+    said = [*(f"Not measured. {gap}" for gap in report.get("not_measured", ())), *report["notes"]]
+    notes = (textwrap.fill(f"- {note}", 100, subsequent_indent="  ") for note in said)
     text = [textwrap.fill(report["summary"], 100), *parts, "\n".join(notes)]
     text.append(f"Wrote {out / 'report.html'}")
     print(json.dumps(report, indent=2) if as_json else "\n\n".join(filter(None, text)))
@@ -59,3 +60,24 @@ def evaluate(
     table = 100 * pd.DataFrame(rates).loc[["value", "low", "high"]].T.astype(float)
     shown = table.rename_axis(columns="%").to_string(float_format="{:.2f}".format, na_rep="-")
     _show(report, out, as_json, shown)
+
+
+@app.command()
+def compare(
+    synthetic: Data,
+    real: Data,
+    out: Out,
+    as_json: Json = False,
+    preset: Preset = "cpu",
+    seed: Seed = 0,
+    sensor: Sensor = None,
+    ppi: Ppi = None,
+    synthetic_ppi: Annotated[
+        int | None, Option(help="SYNTHETIC's resolution, if it is not that of --ppi.")
+    ] = None,
+) -> None:
+    """Report how like real prints a synthetic set is, and what it teaches a detector."""
+    report = spoofkit.compare(
+        synthetic, real, out, preset, seed, sensor=sensor, ppi=ppi, synthetic_ppi=synthetic_ppi
+    )
+    _show(report, out, as_json)

@@ -5,8 +5,11 @@ each class who is always right for one end and always wrong for the other. With 
 subject that is the exact Clopper-Pearson interval, so it never shrinks to nothing at zero errors.
 """
 
+from copy import copy
+
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from spoofkit.data.sets import PrintSet
 
@@ -78,12 +81,22 @@ class Errors:
         """In percent."""
         return _percent(self.parts(np.ones(self.groups.max() + 1)))
 
+    def _thinned(self) -> "Errors":
+        """With fewer thresholds, for speed. From one to the next, a rate's odds move by about 1%."""
+        shares, coarse = expit(np.arange(-13, 13, 0.01)), copy(self)
+        steps = [c.searchsorted(np.r_[shares, 1] * c[-1]) for _, c, _ in self.kinds]
+        kept = np.unique(np.r_[0, self.at, *steps, *(step - 1 for step in steps)].clip(0))
+        coarse.kinds = [(groups, counts[kept], size) for groups, counts, size in self.kinds]
+        coarse.at = kept.searchsorted(self.at)
+        return coarse
+
     def table(self) -> pd.DataFrame:
         """In percent: each rate's `value`, and the `low` and `high` ends of its 95% interval."""
         rng, count, ends = np.random.default_rng(0), self.groups.max() + 1, [self.values()]
+        coarse = self._thinned()
         for wrong in (False, True):
             draws = (rng.exponential(size=count + 1) for _ in range(DRAWS))
-            found = [self.parts(weights, weights[-1], wrong) for weights in draws]
+            found = [coarse.parts(weights, weights[-1], wrong) for weights in draws]
             # The worst of several materials is high by chance alone, so they share the lower tail.
             levels = {k: 97.5 if wrong else 2.5 / len(part) for k, part in found[0].items()}
             cut = {k: np.percentile([f[k] for f in found], level, 0) for k, level in levels.items()}

@@ -60,7 +60,7 @@ def det(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
     figure, (axis,) = _panels(1, 5)
     most = max((len(side) for pair in curves.values() for side in pair), default=1)
     ticks = np.array([0.01, 0.1, 0.5, 1, 2, 5, 10, 20, 40, 60, 80, 95])[int(most < 1000) :]
-    for number, (name, pair) in enumerate(curves.items()):
+    for number, (name, pair) in enumerate(curves.items(), 1):  # the first style is for live
         rates = np.clip(error_curve(*pair)[1:], ticks[0] / 100, ticks[-1] / 100)
         axis.plot(*ndtri(rates), label=name, **_style(number))
     for side in (axis.xaxis, axis.yaxis):

@@ -48,10 +48,14 @@ def _plain(value: Any) -> Any:
 class Page:
     """Whatever text it is given stays text."""
 
-    def __init__(self, title: str) -> None:
-        self.parts, self.files = [HEAD], dict[str, bytes]()
-        self.add(title, "title")
-        self.add(title, "h1")
+    def __init__(self, title: str = "") -> None:
+        self.parts, self.files = list[str](), dict[str, bytes]()
+        for tag in ("title", "h1") if title else ():
+            self.add(title, tag)
+
+    def extend(self, other: "Page") -> None:
+        self.parts += other.parts
+        self.files |= other.files
 
     def add(self, text: str, tag: str = "p") -> None:
         self.parts.append(f"<{tag}>{escape(text)}</{tag}>")
@@ -81,5 +85,5 @@ class Page:
         for name, content in self.files.items():
             write_bytes(folder / name, content)
         write_text(folder / "report.json", json.dumps(facts, indent=2) + "\n")
-        write_text(folder / "report.html", "\n".join(self.parts) + "\n")
+        write_text(folder / "report.html", HEAD + "\n".join(self.parts) + "\n")
         return facts

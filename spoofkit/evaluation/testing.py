@@ -31,7 +31,8 @@ TERMS = [
     "BPCER at an APCER is at the threshold that holds every material to that APCER.",
     "D-EER is the error where the two kinds are equal, and TDR the share of spoofs caught when at "
     "most the FDR of live prints is rejected. Both pool the materials.",
-    "Those three choose their threshold on the test itself, so one fixed beforehand will do worse.",
+    "Those three choose their threshold on the test itself, so one fixed beforehand will do worse. "
+    "Where the subjects are too few to vouch for the APCER or FDR asked, the interval is open on one side.",
     "ACE is LivDet's mean of BPCER and the pooled APCER.",
     "BPNRR and APNRR are the shares of live prints and of spoofs that could not be judged. Those "
     "prints count in no other rate.",
@@ -179,7 +180,7 @@ def _cautions(found: Scored, counts: pd.DataFrame) -> Iterator[str]:
     live, spoof = (oriented[~silent & side] for side in (~prints.spoof, prints.spoof))
     if silent.any():
         said = (s if s in STATUSES[1:] else "no score" for s in compress(found.statuses, silent))
-        reasons = "; ".join(f"{count:,}, {status}" for status, count in Counter(said).items())
+        reasons = "; ".join(f"{status}: {count:,}" for status, count in Counter(said).items())
         rejected = 1 - (live <= found.sign * found.threshold).sum() / (~prints.spoof).sum()
         yield (
             f"{silent.sum():,} prints could not be judged ({reasons}). A system that rejects those "
