@@ -1,5 +1,5 @@
 # make book [DATA=path] [PRESET=name] [SENSOR=name] [PPI=number], make test, make lab,
-# make results DATA=folder
+# make results DATA=folder, make setup
 BIN := .venv/bin
 READY := .venv/.ready
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
@@ -22,10 +22,12 @@ ifneq ($(filter-out DATA PRESET SENSOR PPI CONDA PYTHON,$(GIVEN)),)
 $(error $(filter-out DATA PRESET SENSOR PPI CONDA PYTHON,$(GIVEN)) is no setting. Use DATA, PRESET, SENSOR or PPI)
 endif
 
-.PHONY: book test lab results
+.PHONY: book test lab results setup
 
 book: $(READY)
 	@$(BOOK)
+
+setup: $(READY)
 
 results: $(READY)
 	@test -n "$$BOOK_DATA" && test -z "$$BOOK_SENSOR$$BOOK_PPI" || { echo "make results takes DATA, the folder that holds the data sets, and neither SENSOR nor PPI."; exit 1; }
@@ -39,7 +41,7 @@ test: $(READY)
 
 lab: $(READY)
 	$(BIN)/jupytext --quiet --sync $(NOTEBOOKS)
-	$(BIN)/jupyter lab notebooks
+	SPOOFKIT_START="$$PWD" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
 $(READY): environment.yml pyproject.toml
 ifneq ($(CONDA),)
@@ -48,6 +50,6 @@ ifneq ($(CONDA),)
 else
 	@command -v node >/dev/null || { echo "The book needs Node.js 20 or later, with npm. Install it from nodejs.org, or install micromamba, which brings its own."; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet torch==2.14.1 torchvision==0.29.1 --editable ".[test]"
+	$(BIN)/python -m pip install --quiet torch==2.13.0 torchvision==0.28.0 --editable ".[test]"
 endif
 	@touch $@

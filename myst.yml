@@ -3,6 +3,7 @@ project:
   title: spoofkit
   description: Invented fingers, live and spoofed, for training fingerprint spoof detectors
   license: MIT
+  # github: https://github.com/OWNER/NAME # once set, every page links to the repository
   bibliography: [references.bib]
   error_rules:
     - {id: reference-target-resolves, severity: error}
@@ -31,6 +32,7 @@ project:
         - file: notebooks/studies/paper_networks.ipynb
     - title: Reference
       children:
+        - file: docs/start.md
         - file: docs/your-data.md
         - file: docs/commands.md
         - file: docs/detector.md

@@ -30,7 +30,7 @@ show_real = False
 import numpy as np
 import pandas as pd
 
-from spoofkit.book import diagrams, plots
+from spoofkit.book import diagrams, plots, results
 from spoofkit.book.run import Run
 from spoofkit.data import inspection, overlap
 from spoofkit.runtime.seeds import derive
@@ -49,7 +49,7 @@ run.notice()
 # %%
 counts = pd.DataFrame(run.real.counts())
 counts.index = counts["split"] + ": " + counts["material"]
-run.report("counts", counts[["images", "fingers"]])
+run.report("counts", counts[["images", "fingers"]], "Images and fingers in each split.")
 
 # %%
 if run.may_show:
@@ -72,7 +72,8 @@ diagrams.minutiae("One invented finger, live and in simulated gelatine, with its
 # ## Three splits
 #
 # - **Training** prints fit the generator and the detectors.
-# - **Validation** prints set a detector's threshold. No network trains on them.
+# - **Validation** prints are trained on by nothing. Only a set that names them, or that has 100 training
+#   subjects or more, sets any aside. Otherwise cross-validation sets a detector's threshold.
 # - **Test** prints are only scored.
 #
 # A detector that has seen a finger can recognise it instead of judging it, so we split by subject,
@@ -86,9 +87,11 @@ assert not run.train.fingers & run.validation.fingers
 overlap.refuse_leaky_splits(run.real)
 splits = {"train": run.train, "validation": run.validation, "test": run.test}
 shared = {a: {b: len(splits[a].fingers & splits[b].fingers) for b in splits} for a in splits}
-pd.DataFrame(shared).rename_axis("fingers in common")
+results.captioned("Fingers that each two splits have in common.", pd.DataFrame(shared))
 
 # %% [markdown]
+# A number off the diagonal is a finger that a detector could recognise.
+#
 # ## The set's card
 #
 # These are the checks of `spoofkit inspect`: duplicates, fingers on both sides of a split, and
@@ -102,7 +105,7 @@ card = {
     "subjects, or else fingers": len({item.subject for item in run.real}),
     "problems": "; ".join(f"{text} ({found.count(text)})" for text in sorted(set(found))) or "none",
 }
-pd.Series(card).to_frame(run.side)
+results.captioned("What the set is, and what is wrong with it.", pd.Series(card).to_frame(run.side))
 
 # %% [markdown]
 # The paper scores detectors at a **false detection rate** (FDR) of 0.2%: one live image in 500

@@ -37,9 +37,11 @@ components = 2
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
+from IPython.display import Markdown
 
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
+from spoofkit.book.sliders import sliders
 from spoofkit.data.images import MM_PER_PIXEL
 from spoofkit.impression.distortion import (
     Pose,
@@ -51,7 +53,6 @@ from spoofkit.impression.distortion import (
 from spoofkit.synthesis.generator import Controls, Generator
 
 shipped = Generator.load()
-variation = Variation(rotation=30, translation=25, sigma=sigma, components=components)
 run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()
 
@@ -95,6 +96,7 @@ plots.modes(
 # that the eye can follow, and then makes ordinary impressions.
 
 # %%
+variation = Variation(rotation=30, translation=25, sigma=sigma, components=components)
 finger, steps = shipped.finger(0, seed), [-6, -3, 0, 3, 6]
 stretched = [shipped.impression(finger, 0, pose=Pose(coefficients=(c,))).picture for c in steps]
 placed = [shipped.impression(finger, n, Controls(variation=variation)) for n in range(5)]
@@ -106,6 +108,12 @@ plots.gallery(
 )
 
 # %% [markdown]
+# In JupyterLab, the next cell gives sliders. Move *impression* and *distortion*.
+
+# %%
+sliders(shipped)  # NBVAL_IGNORE_OUTPUT
+
+# %% [markdown]
 # ## Is it the right amount?
 #
 # We take pairs that neither model was fitted on, and compare their displacements with those between
@@ -113,6 +121,7 @@ plots.gallery(
 # minutia, which no smooth model has, so even a perfect model would fall somewhat short.
 
 # %%
+variation = Variation(sigma=sigma, components=components)
 unseen = correspondences(run.with_repeats.validation + run.with_repeats.test, most=300)
 distances = {"unseen pairs": np.concatenate([pair.distances for pair in unseen])}
 distances |= {k: simulated_distances(m, unseen, variation, seed) for k, m in models.items()}
@@ -121,26 +130,35 @@ plots.histograms("Displacement of corresponding minutiae.", {"displacement (mm)"
 
 # %%
 spread = pd.DataFrame(millimetres).quantile([0.5, 0.9, 0.99]).T
-run.report("displacement", spread.set_axis(["median (mm)", "90% (mm)", "99% (mm)"], axis=1))
+spread.columns = ["median (mm)", "90% (mm)", "99% (mm)"]
+run.report("displacement", spread, "How far corresponding minutiae lie apart.", 2)
 
 # %% [markdown]
-# The next table is recorded on the shipped model's own kind of sensor, with subjects reserved from
-# its training. The paper chose $\sigma$ for a model learned from deliberately twisted fingers. Ours
-# is learned mostly from ordinary ones, so the same $\sigma$ is milder. A pair holds the variance of
-# two impressions, so $\sigma = 1/\sqrt 2$ with every component reproduces the fitted splines.
+# That comparison is unfair to the models, whose rows hold no error of measurement. For a fair one, we
+# render generated pairs and measure them just as we do real ones. The next table is recorded on the
+# shipped model's own kind of sensor, with subjects reserved from its training.
 
 # %%
-results.table("shipped", "displacement").round(2)
+moved = results.table("shipped", "displacement")
+results.captioned("Recorded: displacements of real and generated pairs.", moved, 2)
+
+# %% tags=["remove-input"]
+real, made = moved["median (mm)"].iloc[:2]
+Markdown(
+    f"Measured alike, the median is {made:.2f} mm for generated pairs and {real:.2f} mm for real ones. "
+    "The default keeps the paper's $\\sigma$ and two components, so that the two can be compared. "
+    "The lower rows show what `--distortion` and `--components` add."
+)
 
 # %% [markdown]
 # ## Ground truth comes with it
 #
 # We know where the warp took every ridge, so `--ground-truth` can write each impression's mask,
-# ridge map and minutiae. This recorded table checks those minutiae against the ones that MINDTCT
-# finds in the finished print. Two agree if they are within 12 pixels and 30°.
+# ridge map and minutiae. This recorded table checks those minutiae against the ones that NIST's
+# extractor, MINDTCT, finds in the finished print. Two agree if they are within 12 pixels and 30°.
 
 # %%
-results.table("shipped", "ground truth").round(1)
+results.captioned("Recorded: true minutiae against MINDTCT's.", results.table("shipped", "ground truth"))
 
 # %% [markdown]
 # ## What this shows

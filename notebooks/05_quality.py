@@ -49,15 +49,14 @@ plots.gallery("A print in each material (the paper's Figure 3).", rows, material
 # %% [markdown]
 # ## A detector's view
 #
-# The judge is a detector trained on the training split alone. It had no part in training the
-# generator, though it shares its design and data with the `cpu` renderer's teacher, which makes it a
-# lenient judge. If the synthetic materials carry the cues that it learned, it will catch them as often
-# as the test split's. This is the paper's Table III: the true detection rate (TDR), in percent, at
-# 0.2% FDR on that side's own live prints.
+# The judge is a detector trained on the training split alone, and it had no part in training the
+# generator. If the synthetic materials carry the cues that it learned, it will catch them as often
+# as the test split's. This is the paper's Table III: the true detection rate (TDR) at a false
+# detection rate (FDR) of 0.2% on that side's own live prints.
 
 # %%
 judge = run.detector(run.train)
-judged = {name: judge.judge(prints) for name, prints in sides.items()}
+judged = {name: judge.judge(prints, foreign=True) for name, prints in sides.items()}
 
 
 def detection_rates(prints, table):
@@ -67,9 +66,13 @@ def detection_rates(prints, table):
 
 
 rates = {name: detection_rates(prints, judged[name]) for name, prints in sides.items()}
-run.report("judge", pd.DataFrame(rates).set_axis(["test split", "synthetic"], axis=1))
+caught = pd.DataFrame(rates).set_axis(["test split", "synthetic"], axis=1)
+run.report("judge", caught, "Spoofs that the judge catches, by material (%).")
 
 # %% [markdown]
+# A synthetic column far below the other would mean that the renderer has lost the cue. One far
+# above would mean that it has left out the hard cases.
+#
 # The judge's features can also be drawn. t-SNE {cite:p}`maaten2008` and UMAP {cite:p}`mcinnes2018`
 # keep neighbours together, but distances between clusters mean little in either. Look for whether
 # synthetic points mix with their counterparts or form islands of their own.
@@ -102,9 +105,8 @@ live = {name: prints.where(label="live") for name, prints in sides.items()}
 measured = {name: prints.sample(pairs // 20 + 8) for name, prints in live.items()}
 tables = {name: quality.measures(prints) for name, prints in measured.items()}
 assert tables[run.side]["NFIQ 2"].dropna().between(0, 100).all()
-run.report(
-    "measures", quality.summary({"test": tables[run.side], "synthetic": tables["synthetic"]})
-)
+moments = quality.summary({"test": tables[run.side], "synthetic": tables["synthetic"]})
+run.report("measures", moments, "Means and standard deviations (sd) of live prints.")
 
 # %%
 chosen = ["minutiae", "area (mm²)", "NFIQ 2"]
@@ -133,7 +135,8 @@ plots.histograms(
 
 # %%
 summary = {name: quality.matching(genuine[name], impostor[name]) for name in sides}
-run.report("matching", pd.DataFrame(summary).set_axis(["test", "synthetic"], axis=1))
+matching = pd.DataFrame(summary).set_axis(["test", "synthetic"], axis=1)
+run.report("matching", matching, "Bozorth3 scores of live prints, and the share that match.")
 
 # %% [markdown]
 # The paper's Table V gives the true accept rate (TAR) at false accept rates (FAR) down to one in a
@@ -146,7 +149,8 @@ accepts = {
     for far in (0.1, 0.01, 0.001, 0.0001)
     if far * min(map(len, impostor.values())) >= 1
 }
-run.report("accepts", pd.DataFrame(accepts, ["test TAR", "synthetic TAR"]).T)
+accepts = pd.DataFrame(accepts, ["test TAR", "synthetic TAR"]).T
+run.report("accepts", accepts, "Genuine pairs accepted at each false accept rate (%).")
 
 # %% [markdown]
 # ## How sure are these figures?
@@ -166,7 +170,21 @@ for side, (name, prints) in zip(("test", "synthetic"), sides.items(), strict=Tru
     estimates[f"TAR at the lowest FAR: {side}"] = metrics.percentage(genuine[name] > limit)
 matched = np.concatenate(list(across.values())) >= 40
 estimates["spoofs that match their live finger: synthetic"] = metrics.percentage(matched)
-run.report("estimates", pd.DataFrame(estimates, ["value", "low", "high"]).T.sort_index())
+estimates = pd.DataFrame(estimates, ["value", "low", "high"]).T.sort_index()
+run.report("estimates", estimates, "The figures above with their 95% intervals. Rates are in percent.")
+
+# %% [markdown]
+# Where the two sides' intervals overlap, this test split cannot tell them apart.
+#
+# ## Fitted generators against their sensors
+#
+# The test split shows other people than the generator learned from. This recorded table compares each
+# fitted material with its own training prints. *Spread* is the ratio of the standard deviations, so
+# a gap of 0 and a spread of 1 would be perfect. `spoofkit fit` writes such a table in a model's card.
+
+# %%
+fitted = results.table("fitted", "measures")
+results.captioned("Recorded: means of real and synthetic prints, for each material.", fitted, 2)
 
 # %% [markdown]
 # ## The shipped generator against real prints
@@ -181,32 +199,25 @@ run.report("estimates", pd.DataFrame(estimates, ["value", "low", "high"]).T.sort
 # measures with the training subjects. No print is picked or dropped by them.
 
 # %%
-results.table("shipped", "means").round(2)
+results.captioned("Recorded: means of live prints.", results.table("shipped", "means"))
 
 # %% [markdown]
 # The same for the standard deviations, and then the match scores.
 
 # %%
-results.table("shipped", "deviations").round(2)
+results.captioned("Recorded: standard deviations.", results.table("shipped", "deviations"))
 
 # %%
-results.table("shipped", "matching").round(2)
-
-# %% [markdown]
-# The next measures had no say in the generator. They use the features of an ImageNet ResNet-18
-# (timm's `resnet18.a1_in1k`). **KID** is a distance between the two clouds of features, and is zero
-# for equal ones. **Precision** is the share of the first set that lies among the second, and
-# **recall** the reverse. Both fall with the number of prints, so compare rows of equal size.
-
-# %%
-results.table("shipped", "features").round(2)
+results.captioned("Recorded: Bozorth3 scores.", results.table("shipped", "matching"))
 
 # %% [markdown]
 # None of this makes the prints indistinguishable. A small network, trained afresh to tell real
 # patches from generated ones, is a far harsher judge. An AUC of 0.5 is chance.
 
 # %%
-results.table("shipped", "telling apart").round(3)
+apart = results.table("fitted", "telling apart")
+apart["shipped"] = results.table("shipped", "telling apart")["AUC"]
+results.captioned("Recorded: AUC of a classifier of real against generated, for each model.", apart, 3)
 
 # %% [markdown]
 # ## What this shows
@@ -217,5 +228,5 @@ results.table("shipped", "telling apart").round(3)
 #
 # ## Things to try
 #
-# - Compare `judged[name]["whole"]` with `["patch"]`. Which branch is easier to convince?
+# - Run `spoofkit compare SYNTHETIC REAL --out report` on a set from another generator.
 # - Change the seed of the projections, and see which features of the picture stay.

@@ -27,7 +27,7 @@ from spoofkit.data.images import decode
 # resumed from its checkpoint. The last column extends the measured step to the preset's schedule.
 
 # %%
-results.table("full-size", "steps").round(1)
+results.captioned("Recorded: one step at full size.", results.table("paper-networks", "steps"))
 
 # %% [markdown]
 # ## Narrow, for minutes
@@ -38,38 +38,24 @@ results.table("full-size", "steps").round(1)
 # design is better at full size.
 
 # %%
-results.table("narrow", "training").round(1)
+results.captioned("Recorded: the narrow trainings.", results.table("paper-networks", "training"))
 
 # %%
-designs = results.table("narrow", "measures")
+designs = results.table("paper-networks", "measures")
 sheet, names = decode(results.FOLDER / "narrow.png")[0], list(designs.columns[1:])
 prints = [sheet[:, 512 * n : 512 * (n + 1)] for n in range(len(names))]
 plots.gallery("What each pair of stages draws after that training.", {"": prints}, names)
-designs.round(1)
+results.captioned("Recorded: means and match scores for each pair of stages.", designs)
 
 # %% [markdown]
-# ## One renderer or a chain, and the identity loss
+# ## The identity loss
 #
-# The paper fine-tunes one renderer for each material, and reports that this looked better than one
-# conditional renderer when a material has only about 50 images. We compare the two, and the identity
-# loss of [](#eq-renderer), on the `cpu` networks with equal total steps and no teacher.
-# The data is the LivDet 2011 subset's training split with its spoofs cut to 50, plus 23 wood-glue
-# images as a second material.
-#
-# Each generator is judged by a detector trained on its output alone and scored on real validation
-# fingers, with a 95% interval over those fingers, and by how well its fingers match themselves.
-# There is one seed, so small differences are noise.
-
-# %%
-results.table("ablations", "renderers").round(3)
-
-# %% [markdown]
-# The identity loss uses our own [embedding](../data_cards/shipped-models.md), since DeepPrint's
+# The identity loss of [](#eq-renderer) uses our own [embedding](../data_cards/shipped-models.md), since DeepPrint's
 # weights are not public. Here is its verification error on real fingers that it never saw, beside
 # Bozorth3's on the same pairs. It describes ridge flow and spacing more than minutiae.
 
 # %%
-results.table("shipped", "embedding").round(2)
+results.captioned("Recorded: errors of verification.", results.table("shipped", "embedding"))
 
 # %% [markdown]
 # ## What this shows
@@ -80,4 +66,4 @@ results.table("shipped", "embedding").round(2)
 # ## Things to try
 #
 # - With a GPU, run `make book PRESET=paper DATA=path`, and compare its scores with the recorded ones.
-# - Raise the widths in `benchmarks/narrow.py`. At what cost does BigGAN begin to draw a core?
+# - Raise the widths in [the study](studies/paper_networks.ipynb). At what cost does BigGAN begin to draw a core?

@@ -44,24 +44,12 @@ def mathml(html: str) -> str:
     return math.replace("<mo>\u2061", '<mo rspace="0.17em">\u2061')
 
 
-def table(html: str) -> str:
-    """A table from pandas, with dashes for gaps, and no decimals where a row or column is counts."""
-    html = re.sub("`([^`<]+)`", r"<code>\1</code>", html.replace("<td>NaN</td>", "<td>–</td>"))
-    rows = [re.findall("<td>(.*?)</td>", row) for row in html.split("<tr")]
-    whole = [[bool(re.fullmatch(r"-?\d+(\.0+)?|–", cell)) for cell in row] for row in rows if row]
-    columns = [all(column) for column in zip(*whole, strict=True)]
-    counts = iter([column or all(row) for row in whole for column in columns])
-    return re.sub(
-        "<td>(.*?)</td>", lambda m: re.sub(r"\.0+", "", m[0]) if next(counts) else m[0], html
-    )
-
-
 class Page:
     """Renders one page, and collects its outline and the files that it needs."""
 
     def __init__(self, public: Path, slug: str, prefixes: dict[str, str]) -> None:
         """`prefixes` has each page's start of its figure and equation numbers, such as "2."."""
-        self.public, self.figures, self.plotly = public, 0, False
+        self.public, self.figures, self.tables, self.plotly = public, 0, 0, False
         self.prefix, self.prefixes = prefixes[slug], prefixes
         self.outline: list[tuple[str, str]] = []
         self.files: set[str] = set()
@@ -81,11 +69,21 @@ class Page:
         self.files.add(url.lstrip("/"))
         return "assets" + escape(url)
 
+    def table(self, html: str) -> str:
+        """Numbered if it has a caption, which stays in view while the table scrolls."""
+        html, caption = re.sub("`([^`<]+)`", r"<code>\1</code>", html), ""
+        if found := re.search("<caption>(.*?)</caption>", html):
+            self.tables += 1
+            caption = f"<figcaption><b>Table {self.prefix}{self.tables}.</b> {found[1]}</figcaption>"
+            html = html.replace(found[0], "")
+        return f'<figure class="table">{caption}<div class="wide" tabindex="0">{html}</div></figure>'
+
     def _text(self, node: Node) -> str:
         return escape(node["value"])
 
     def _inline_code(self, node: Node) -> str:
-        return f"<code>{escape(node['value'])}</code>"
+        text = re.sub(r"--[\w-]+", r'<span class="option">\g<0></span>', escape(node["value"]))
+        return f"<code>{text}</code>"
 
     def _thematic_break(self, node: Node) -> str:
         return "<hr>"
@@ -100,7 +98,7 @@ class Page:
         return f"<{tag}>{self.inner(node)}</{tag}>"
 
     def _table(self, node: Node) -> str:
-        return f'<div class="wide"><table>{self.inner(node)}</table></div>'
+        return self.table(f"<table>{self.inner(node)}</table>")
 
     def _table_cell(self, node: Node) -> str:
         tag = "th" if node.get("header") else "td"
@@ -155,6 +153,8 @@ class Page:
 
     def _output(self, node: Node) -> str:
         output = node["jupyter_data"]
+        if "application/vnd.jupyter.widget-view+json" in output.get("data", {}):
+            return ""  # it needs a running kernel
         if output["output_type"] == "stream":
             return f"<pre>{escape(output['text'])}</pre>"
         data = output["data"]
@@ -177,7 +177,7 @@ class Page:
                 shown = f'<a href="{url}"><img src="{url}" alt="{caption}"></a>'
             return f"<figure>{shown}<figcaption>{label} {caption}</figcaption></figure>"
         if "text/html" in data:
-            return f'<div class="wide">{table(content("text/html"))}</div>'
+            return self.table(content("text/html"))
         if "text/markdown" in data:
             return MarkdownIt("js-default").render(content("text/markdown"))
         return f"<pre>{escape(content('text/plain'))}</pre>"

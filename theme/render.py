@@ -52,6 +52,7 @@ def main(out: Path) -> None:
         notebooks = [e for e in content["frontmatter"]["exports"] if e["format"] == "ipynb"]
         html = template.render(
             project=project["title"],
+            address=project.get("github"),
             title=entry["title"] if before else content["frontmatter"]["title"],
             contents=contents,
             slug=entry["slug"],

@@ -13,7 +13,7 @@
 #
 # We start from the book's generator for [the LivDet 2011 subset](../../data_cards/livdet-subsets.md),
 # which knows live skin and one spoof material. We add wood glue from the same kind of sensor, as
-# `spoofkit fit --model` does. No test image takes part.
+# `spoofkit fit --model` does.
 
 # %% tags=["parameters"]
 data = None  # a folder that holds the data sets; without one, tiny stand-ins only test the code
@@ -46,7 +46,7 @@ glue = study.load("livdet2013-biometrika-woodglue").with_validation_split()
 # %% [markdown]
 # ## Adding the material
 #
-# `fit` leaves the validation subjects out, so a few wood-glue images remain that it never saw. The
+# We hold a few subjects out, so some wood-glue images remain that it never saw. The
 # picture shows one invented finger: live, in the older material, and in wood glue.
 
 # %%
@@ -60,14 +60,14 @@ study.picture("new-material", np.hstack(row))
 # ## Is it wood glue?
 #
 # A detector learns to tell the two *generated* materials apart, and is then shown *real* held-out
-# images of both. It can rank those correctly only if the generated difference is a real one too. An
+# images of both: the older material's are the test split's. It can rank those correctly only if the generated difference is a real one too. An
 # AUC of 0.5 is chance.
 
 # %%
 known = PrintSet("", tuple(replace(item, label="live") for item in made.where(material=old)))
 judge = train_detector([known, made.where(material=new)], study.settings.detector)
-sides = run.validation.where(material=old), glue.where(split="validation")
-area = metrics.auc(*(judge.scores(side)["score"].to_numpy() for side in sides))
+sides = run.test.where(material=old), glue.where(split="validation")
+area = metrics.auc(*(judge.scores(side) for side in sides))
 
 # %% [markdown]
 # The new material must also keep the finger: we match each generated wood-glue print against another

@@ -29,7 +29,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import torch
-from spoofkit.texture.training import fit_texture
 
 from spoofkit.book.study import Study
 from spoofkit.evaluation import quality
@@ -40,6 +39,8 @@ from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.training import Trainer, seconds_per_step, train
 from spoofkit.synthesis.generator import Generator
 from spoofkit.synthesis.writing import generated
+from spoofkit.texture.paper.training import fit_chain
+from spoofkit.ridges.maps import Maps
 
 # %%
 study, shipped = Study("paper_networks", data, preset, out), Generator.load()
@@ -97,20 +98,19 @@ study.report("steps", pd.DataFrame(rows).T)
 
 # %%
 master = study.sized(replace(paper.master, width=8, steps=1500, batch=4), paper.master)
-texture = study.sized(replace(paper.texture, width=8, steps=500, batch=2), paper.texture)
-texture = replace(texture, chain=False)
+texture = study.sized(replace(paper.texture, width=8, steps=250, batch=2), paper.texture)
 training, optical = everything.where(split="train"), everything.where(sensor="neurotech-crossmatch")
 biggan = train_master(training, master)
-renderer = fit_texture(optical.where(split="train"), texture, sensor=shipped.texture.sensor).model
+renderer = fit_chain(Maps(optical.where(split="train")), shipped.texture.sensor, texture, 0, None)
 
 # %% [markdown]
 # A training that is already in the cache takes no time, so the minutes come from a few timed steps.
 
 # %%
 rows, timed = {}, jobs(training, replace(paper, master=master, texture=texture), 1, 0)
-for (name, make, _), schedule in zip(timed, (master, texture), strict=True):
-    minutes = schedule.steps * seconds_per_step(make(), study.sized(2, 1)) / 60
-    rows[name] = [schedule.width, schedule.steps, schedule.batch, minutes]
+for (name, make, steps), schedule in zip(timed, (master, texture), strict=True):
+    minutes = steps * seconds_per_step(make(), study.sized(2, 1)) / 60
+    rows[name] = [schedule.width, steps, schedule.batch, minutes]
 columns = ["base channels", "steps", "batch", "minutes, from timed steps"]
 study.report("training", pd.DataFrame(rows, columns).T)
 
@@ -121,7 +121,7 @@ study.report("training", pd.DataFrame(rows, columns).T)
 # %%
 sets = {}
 for first, drawing in (("shipped master", shipped.master), ("BigGAN", biggan)):
-    for second, painting in (("patch renderer", shipped.texture), ("paper renderer", renderer)):
+    for second, painting in (("shipped renderer", shipped.texture), ("paper renderer", renderer)):
         with TemporaryDirectory(dir=cache_root()) as folder:
             for stage in (drawing, shipped.distortion, painting):
                 stage.save(Path(folder))

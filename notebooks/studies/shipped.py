@@ -31,10 +31,8 @@ from scipy.spatial import KDTree
 
 from spoofkit.book.study import Study
 from spoofkit.data.images import MM_PER_PIXEL
-from spoofkit.data.sets import PrintSet
 from spoofkit.detector import metrics
-from spoofkit.detector.designs import train_detector
-from spoofkit.evaluation import quality
+from spoofkit.evaluation import comparing, quality
 from spoofkit.impression import pores
 from spoofkit.impression.distortion import Pose, Variation, correspondences, simulated_distances
 from spoofkit.impression.truth import truth
@@ -136,23 +134,8 @@ study.report("materials", pd.DataFrame(rows).T)
 # it never saw. An AUC of 0.5 is chance, and 1 means that it can always tell.
 
 # %%
-fake = [replace(item, label="spoof") for item in made.each_finger()]
-shown, kept = (PrintSet("generated", tuple(fake[n::2])) for n in (0, 1))
-judge = train_detector([real.where(split="train"), shown], study.settings.detector)
-
-
-def patch_scores(image):
-    return judge.look("patch", image, judge.points(image))[0]
-
-
-# %%
-patches = [[patch_scores(item.read()) for item in side] for side in (reserved, kept)]
-means = [np.array([found.mean() for found in side]) for side in patches]
-areas = {
-    "one 96 px patch": metrics.auc(*map(np.concatenate, patches)),
-    "mean over a print's patches": metrics.auc(*means),
-}
-study.report("telling apart", pd.Series(areas).to_frame("AUC"))
+apart = comparing.telling_apart(real.where(split="train"), reserved, made, study.settings.detector)
+study.report("telling apart", apart[["AUC"]])
 
 
 # %% [markdown]
@@ -229,15 +212,16 @@ study.report("ground truth", pd.Series(shares).to_frame("%"))
 # ## How far does skin move?
 #
 # Once two impressions are aligned, the distance left between their corresponding minutiae is
-# distortion, plus the error of finding them. The simulated rows have no such error. The first of
-# them has the default setting.
+# distortion, plus the error of finding them. The rows with a σ are the model's own
+# displacements, which have no such error. The first of them has the default setting.
 
 # %%
 pairs = correspondences(reserved)
-rows = {"reserved pairs": np.concatenate([pair.distances for pair in pairs])}
+sides = {"reserved pairs": pairs, "generated pairs, measured alike": correspondences(made)}
+rows = {k: pd.Series(np.concatenate([pair.distances for pair in v])) for k, v in sides.items()}
 for v in (Variation(), Variation(sigma=0.71, components=8), Variation(sigma=1.2)):
     name = f"σ = {v.sigma}, {v.components} components"
-    rows[name] = simulated_distances(generator.distortion, pairs, v)
+    rows[name] = pd.Series(simulated_distances(generator.distortion, pairs, v))
 moved = (pd.DataFrame(rows) * MM_PER_PIXEL).quantile([0.5, 0.9, 0.99]).T
 study.report("displacement", moved.set_axis(["median (mm)", "90% (mm)", "99% (mm)"], axis=1))
 

@@ -34,9 +34,15 @@ def refuse_unknown_parameters() -> None:
             )
 
 
-def report(name: str, table: pd.DataFrame, shown: pd.DataFrame) -> None:
+def report(name: str, table: pd.DataFrame, shown: object) -> None:
     """Display `shown`, and store `table` with it, as text since a notebook sorts its keys."""
     display(shown, metadata={KEY: {"name": name, "table": json.dumps(results.to_json(table))}})
+
+
+def titled(name: str, table: pd.DataFrame) -> results.Captioned:
+    """A study's table under its name."""
+    small = table.select_dtypes("number").abs().max(axis=None) <= 1  # AUCs and likenesses
+    return results.captioned(f"Recorded: {name}.", table, 3 if small else 2)
 
 
 def reported(notebook: nbformat.NotebookNode) -> dict[str, pd.DataFrame]:
@@ -87,8 +93,8 @@ def as_recorded(study: Path) -> nbformat.NotebookNode:
 
     for title, rows in about["tables"].items() if about else ():
         cell = next((cell for pattern, cell in makers if re.fullmatch(pattern, title)), code[-1])
-        table = results.with_intervals(results.from_json(rows)).round(3)
-        show(cell, {"text/html": table.rename_axis(columns=title).to_html(border=0)})
+        table = titled(title, results.from_json(rows))
+        show(cell, {"text/html": table._repr_html_(), "text/plain": repr(table)})
     for cell in code:
         for title in (pattern.replace("\\", "") for pattern in _named(cell.source, "picture")):
             if (path := results.picture_path(title)).exists():

@@ -2,12 +2,14 @@
 
 import json
 import subprocess
+from dataclasses import dataclass
 from datetime import date
+from html import escape
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from IPython.display import HTML
 
 from spoofkit.book import SOURCE
 from spoofkit.runtime.devices import hardware
@@ -81,9 +83,39 @@ def with_intervals(rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def prose(rows: pd.DataFrame) -> HTML:
-    """A table of sentences, which read from the left."""
-    return HTML(rows.reset_index().to_html(index=False, classes="prose", border=0))
+@dataclass(frozen=True, repr=False)
+class Captioned:
+    """A table for display. A row or column of counts has no decimals, and all else has as many."""
+
+    caption: str
+    rows: pd.DataFrame
+    decimals: int = 1
+
+    @property
+    def text(self) -> pd.DataFrame:
+        def shown(value: object) -> str:
+            number = f"{value:,.{self.decimals}f}" if isinstance(value, Real) else str(value)
+            return "–" if pd.isna(value) else number
+
+        rows = with_intervals(self.rows)
+        whole = rows.map(lambda v: bool(pd.isna(v)) or (isinstance(v, Real) and v % 1 == 0))
+        counts = whole.all(axis=1).to_numpy()[:, None] | whole.all().to_numpy()
+        return rows.map(shown).mask(counts, rows.map(shown).replace(r"\.0+$", "", regex=True))
+
+    def __repr__(self) -> str:
+        return f"{self.caption}\n{self.text.to_string()}"
+
+    def _repr_html_(self) -> str:
+        wordy = self.text.map(len).to_numpy().max(initial=0) > 40  # sentences read from the left
+        html = self.text.to_html(classes="prose" if wordy else None, border=0)
+        return html.replace(">", f"><caption>{escape(self.caption)}</caption>", 1)
+
+
+captioned = Captioned
+
+
+def prose(rows: pd.DataFrame) -> Captioned:
+    return Captioned("", rows)
 
 
 def origins() -> pd.DataFrame:

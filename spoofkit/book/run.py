@@ -3,6 +3,7 @@
 Each is made on first use and kept in the cache, so any chapter can run on its own.
 """
 
+import os
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -69,7 +70,12 @@ class Run:
     @cached_property
     def _given(self) -> PrintSet:
         if self.data:
-            return reading.load(self.data, self.sensor, self.ppi)
+            path = Path(os.environ.get("SPOOFKIT_START", ""), Path(self.data).expanduser()).absolute()
+            if not path.exists():
+                raise SpoofkitError(
+                    f"{path} does not exist. Set `data` to a folder or manifest of prints, or leave it out."
+                )
+            return reading.load(path, self.sensor, self.ppi)
         sizes = self.settings.book
         made = generated(
             None,
@@ -208,12 +214,16 @@ class Run:
         """Changes with anything but code that can change a figure."""
         return digest(self.real.digest, asdict(self.settings), self.seed, model_digest(None))
 
-    def report(self, name: str, table: pd.DataFrame) -> None:
+    def report(self, name: str, table: pd.DataFrame, caption: str = "", decimals: int = 1) -> None:
         """Show a table above its recorded counterpart, and store it for recording and gathering."""
         tables = {f"this run: {self.side}": table}
         if results.has(RECORDED, name):
             tables[RECORDED_TITLE] = results.table(RECORDED, name)
-        notebooks.report(name, table, results.with_intervals(pd.concat(tables)).round(2))
+        notebooks.report(name, table, results.captioned(caption, pd.concat(tables), decimals))
+
+    def keep(self, name: str, table: pd.DataFrame) -> None:
+        """Store the table behind a figure, as `report` does, and show nothing."""
+        notebooks.report(name, table, Markdown(""))
 
 
 def _simulated_spoofs(live: PrintSet) -> PrintSet:

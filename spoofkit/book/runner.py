@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import jupytext
 import nbformat
@@ -28,11 +29,15 @@ from spoofkit.evaluation.duration import warn_if_slow
 from spoofkit.runtime.cache import cache_root, cached
 from spoofkit.runtime.devices import hardware
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import MARKER, WEIGHTS, claim, file_digest, write_bytes, write_text
+from spoofkit.runtime.files import MARKER, PACKAGE, WEIGHTS, claim, file_digest, write_bytes, write_text
 from spoofkit.runtime.monitor import UNWATCHED
 
 PARTS = ("myst.yml", "references.bib", "data_cards", "docs", "results", "theme")
-FITS, DETECTORS = 1.8, 10  # that the chapters train, counting the shorter fits to shares
+TOP = [
+    *("README.md", "LICENSE", "CHANGELOG.md", "CITATION.cff", "Makefile", "environment.yml"),
+    *("pyproject.toml", "notebooks/jupytext.toml", "benchmarks", "tests"),
+]
+FITS, DETECTORS = 1, 2  # that the chapters train, in units of `fit` and `detector train`
 SITE_FILES = ".spoofkit-files"
 PROGRAMS = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
 
@@ -148,6 +153,18 @@ def render(project: Path) -> Path:
     return project / "_build/html"
 
 
+def _archive(path: Path) -> None:
+    """The project's own files, and so no notebook's outputs and nothing that the user added beside them."""
+    named = {SOURCE / part for part in (*PARTS, *TOP)}
+    files = [*_listed(), *named, *(p for folder in named for p in folder.rglob("*"))]
+    names = {p.relative_to(SOURCE): p for p in files}
+    names |= {p.relative_to(PACKAGE.parent): p for p in PACKAGE.rglob("*")}
+    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
+        for name, file in sorted(names.items()):
+            if file.is_file() and not {"__pycache__", "source"} & set(name.parts):
+                archive.write(file, "spoofkit" / name)
+
+
 def _publish(site: Path, out: Path) -> None:
     """Replace the files of an earlier site, and no others."""
     listing = out / SITE_FILES
@@ -233,5 +250,7 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
             for path, page in pages.items():
                 name = path.relative_to(SOURCE).with_suffix(".ipynb")
                 write_text(project / name, nbformat.writes(page))
-            _publish(render(project), out)
+            site = render(project)
+            _archive(site / "spoofkit-source.zip")
+            _publish(site, out)
     return out

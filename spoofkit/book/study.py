@@ -89,7 +89,7 @@ class Study:
     def report(self, name: str, table: pd.DataFrame) -> None:
         """Show a table of aggregate figures, and keep it for the record."""
         self.tables[name] = results.from_json(results.to_json(table))
-        notebooks.report(name, table, results.with_intervals(table).round(3))
+        notebooks.report(name, table, notebooks.titled(name, table))
 
     def picture(self, name: str, image: np.ndarray) -> None:
         """Show an 8-bit image of invented fingers, and keep it for the record as `name`.png."""

@@ -37,6 +37,22 @@ def measures(prints: PrintSet) -> pd.DataFrame:
     return pd.DataFrame(in_threads(_measures, prints.prints, "quality"), dtype=float)
 
 
+def spectra(prints: PrintSet, side: int = 96, bands: int = 12) -> pd.DataFrame:
+    """The log power of each print's middle, in columns named by their cycles a pixel."""
+    axis, taper = np.fft.fftfreq(side), np.outer(*[np.hanning(side)] * 2)
+    rings = (2 * bands * np.hypot(axis, axis[:, None])).astype(int).ravel()
+
+    def power(item: Print) -> np.ndarray:
+        image = item.read()
+        y, x = np.unravel_index(analysis.depth(analysis.flow(image).mask).argmax(), image.shape)
+        patch = window(image, int(x), int(y), side).astype(float)
+        found = np.abs(np.fft.fft2(taper * (patch - patch.mean()))).ravel() ** 2
+        return np.log(np.bincount(rings, found)[:bands] + 1)
+
+    names = [f"{(band + 0.5) / (2 * bands):.3f}" for band in range(bands)]
+    return pd.DataFrame(in_threads(power, prints.prints, "spectra"), columns=names)
+
+
 def summary(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """The mean and standard deviation of each measure in each table."""
     columns = {f"{name} {k}": table.agg(f) for name, table in tables.items() for k, f in _MOMENTS}

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from spoofkit.data.images import encode, to_working_ppi
 from spoofkit.data.layouts import SIMULATED, material_name
@@ -30,7 +31,10 @@ LARGEST_Z = 2.5
 
 @dataclass(frozen=True)
 class Controls:
-    """What the user fixes. Whatever is left as None varies as it does in real prints."""
+    """What the user fixes. Whatever is left as None varies as it does in real prints.
+
+    >>> generator.image(controls=spoofkit.Controls(pattern="whorl", pressure=1.0))
+    """
 
     pattern: str | None = None
     pressure: float | None = None  # standard deviations: -2 is light and dry, 2 firm and moist
@@ -61,6 +65,13 @@ class Rendering:
 
 @dataclass(frozen=True)
 class Generator:
+    """Invents fingers, and draws them live and as spoofs.
+
+    >>> generator = spoofkit.Generator.load()
+    >>> generator.show(7, ["live", "latex"])  # a picture
+    >>> generator.image(finger=7, material="latex")  # an array
+    """
+
     master: MasterModel
     distortion: DistortionModel = field(repr=False)
     texture: TextureModel
@@ -194,7 +205,7 @@ class Generator:
     def render(
         self, impression: Impression, materials: Sequence[str], controls: Controls = NATURAL
     ) -> Iterator[Rendering]:
-        return self.render_all([(impression, material) for material in materials], controls)
+        return self.render_all([(impression, name) for name in self.resolve(materials)], controls)
 
     def working_images(
         self, number: int, seed: int, impressions: int, materials: Sequence[str], controls: Controls
@@ -207,7 +218,7 @@ class Generator:
 
     def image(
         self,
-        finger: int = 0,
+        finger: int | Finger = 0,
         impression: int = 0,
         material: str = "live",
         seed: int = 0,
@@ -215,8 +226,16 @@ class Generator:
     ) -> np.ndarray:
         """One 8-bit image, the same as `generate` writes for these numbers."""
         with one_core_each():
-            placed = self.impression(self.finger(finger, seed, controls), impression, controls)
-            return next(self.render(placed, self.resolve([material]), controls)).image
+            own = finger if isinstance(finger, Finger) else self.finger(finger, seed, controls)
+            placed = self.impression(own, impression, controls)
+            return next(self.render(placed, [material], controls)).image
+
+    def show(
+        self, finger: int | Finger = 0, materials: Sequence[str] | None = None, seed: int = 0
+    ) -> Image.Image:
+        """One finger in each material, side by side, as a picture that a notebook displays."""
+        names = self.resolve(materials)
+        return Image.fromarray(np.hstack([self.image(finger, 0, name, seed) for name in names]))
 
 
 def _pattern(rng: np.random.Generator, number: int, controls: Controls) -> str:
