@@ -214,6 +214,11 @@ class Comparison:
         return table.to_dict(), " ".join(words)
 
     def telling_apart(self, train: PrintSet, held: PrintSet) -> tuple[dict | None, str]:
+        if not train:
+            self.gaps.append(
+                "Real or generated: the real set is all test prints, which never train."
+            )
+            return None, ""
         try:
             table = telling_apart(
                 train, held, self.made, self.preset.shortened(0.5).detector, self.seed

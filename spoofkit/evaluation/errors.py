@@ -48,9 +48,8 @@ class Errors:
     def parts(self, weights: np.ndarray, phantom: float = 0, wrong: bool = False) -> dict:
         """Each rate as a share of errors; for each material, where the worst one counts."""
 
-        def share(
-            groups: np.ndarray, counts: np.ndarray, size: float, live: bool = False
-        ) -> np.ndarray:
+        def share(tally: tuple, live: bool = False) -> np.ndarray:
+            groups, counts, size = tally
             sums = np.concatenate([[0], weights[groups].cumsum()])
             errors = sums[-1] - sums[counts] if live else sums[counts]
             return (errors + wrong * phantom * size) / (sums[-1] + phantom * size or np.nan)
@@ -59,10 +58,7 @@ class Errors:
             best = errors[others <= percent / 100 + SLACK].min(initial=1)
             return np.nan if np.isnan(errors[0] + others[0]) else best
 
-        bpcer, (pooled, *each) = (
-            share(*self.kinds[0], live=True),
-            [share(*k) for k in self.kinds[1:]],
-        )
+        bpcer, (pooled, *each) = share(self.kinds[0], live=True), map(share, self.kinds[1:])
         return {
             "APCER": [apcer[self.at] for apcer in each],
             **{
@@ -73,8 +69,8 @@ class Errors:
             "D-EER": [np.interp(0, pooled - bpcer, pooled) + 0 * bpcer[0]],
             **{f"TDR at {p}% FDR": [least(pooled, bpcer, p)] for p in FDRS},
             "ACE": [(bpcer[self.at] + pooled[self.at]) / 2],
-            "BPNRR": share(*self.silent[0]),
-            "APNRR": share(*self.silent[1]),
+            "BPNRR": share(self.silent[0]),
+            "APNRR": share(self.silent[1]),
         }
 
     def values(self) -> pd.Series:

@@ -11,7 +11,10 @@ from scipy.stats import ttest_ind
 from spoofkit.data.sets import PrintSet
 from spoofkit.ridges import nbis
 
-TOLERANCE = 10  # percent of the real mean
+TOLERANCE, DOUBT = (
+    10,
+    25,
+)  # percent of the real mean, for a close measure's gap and for its interval
 HEADLINES = ("NFIQ 2", "minutiae")
 CLOSE, OFF, UNSURE, UNKNOWN = "close", "off", "unsure", "not measured"
 Measure = Callable[[PrintSet], pd.DataFrame]
@@ -54,7 +57,7 @@ def _gap(made: pd.Series, real: pd.Series) -> dict[str, object]:
     elif abs(gap) > TOLERANCE:
         finding = OFF if low * high > 0 else UNSURE
     else:
-        finding = CLOSE if low <= high else UNSURE
+        finding = CLOSE if low > -DOUBT and high < DOUBT else UNSURE
     means = {"real": real.mean(), "synthetic": made.mean()}
     return means | {"gap": gap, "low": low, "high": high, "finding": finding}
 

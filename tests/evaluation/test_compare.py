@@ -43,6 +43,7 @@ def measures(made, real):
         ([74, 75, 76], "25% too high"),
         ([56, 57, 58], "within 10%"),
         ([20, 45, 70], "too few fingers"),
+        ([30, 60, 90], "too few fingers"),
         ([60], "too few fingers"),
         ([np.nan, np.nan], "could not be compared"),
     ],

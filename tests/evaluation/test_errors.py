@@ -70,3 +70,11 @@ def test_copies_of_a_print_do_not_narrow_the_interval():
 def test_subjects_are_resampled_where_there_are_enough():
     sides = ({"live": np.zeros(n), "wax": np.ones(n)} for n in (20, 18))
     assert [unit(scored(per_subject=2, **side)[0]) for side in sides] == ["subject", "finger"]
+
+
+def test_thinning_the_thresholds_barely_moves_a_rate():
+    live, wax = np.random.default_rng(0).normal([[0], [3]], size=(2, 20_000))
+    exact = Errors(*scored(live=live, wax=wax), 1.5)
+    coarse = exact._thinned()
+    assert len(coarse.kinds[0][1]) < 20_000
+    assert list(coarse.values()) == pytest.approx(list(exact.values()), rel=0.01)

@@ -141,3 +141,18 @@ def test_a_detector_and_its_score_file_agree(small, small_folder, tmp_path, cli)
     words = "evaluate", data, "--scores", tmp_path / "s.csv", "--out", tmp_path / "b"
     assert rates(json.loads(cli(*words, "--json"))) == rates(direct)
     assert direct["bpnrr"]["value"] == pytest.approx(2 / 12)
+
+
+def test_prints_whose_names_hide_their_fingers_are_grouped_or_warned_of(small, tmp_path):
+    some, rows = small.where(finger=sorted(small.fingers)[:2]), ["path,score"]
+    for letter, item in zip("abcdefgh", some, strict=True):
+        (tmp_path / "data" / item.label).mkdir(parents=True, exist_ok=True)
+        shutil.copy(item.path, tmp_path / "data" / (name := f"{item.label}/{letter * 3}.png"))
+        rows.append(f"{name},{int(item.label == 'spoof')}")
+    (scores := tmp_path / "s.csv").write_text("\n".join(rows))
+    grouped = spoofkit.evaluate(tmp_path / "data", tmp_path / "a", scores=scores)
+    assert grouped["counts"]["live"]["fingers"] == 2
+    for path in tmp_path.glob("data/*/*.png"):
+        path.write_bytes(b"")
+    unread = spoofkit.evaluate(tmp_path / "data", tmp_path / "b", scores=scores)
+    assert any("too narrow" in note for note in unread["notes"])
