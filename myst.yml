@@ -28,6 +28,8 @@ project:
         - file: notebooks/studies/detection.ipynb
         - file: notebooks/studies/fitted.ipynb
         - file: notebooks/studies/shipped.ipynb
+        - file: notebooks/studies/leakage.ipynb
+        - file: notebooks/studies/shipped_audit.ipynb
         - file: notebooks/studies/new_material.ipynb
         - file: notebooks/studies/paper_networks.ipynb
     - title: Reference

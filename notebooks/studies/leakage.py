@@ -33,9 +33,9 @@ from joblib import parallel_config
 
 from spoofkit.book.study import Study
 from spoofkit.leakage import planting
+from spoofkit.leakage.audit import audit
 from spoofkit.leakage.chance import Strangers
 from spoofkit.leakage.search import CALIBRATION_PAIRS, MINUTIAE, RIDGES, Gallery
-from spoofkit.leakage.shortlist import shortlist
 from spoofkit.ridges import nbis
 from spoofkit.synthesis.writing import generated
 
@@ -67,7 +67,7 @@ thresholds = {name: g.strangers.threshold(PROBES * GALLERY) for name, g in galle
 # million pairs. The first two counts score each leak against its own finger. The last sends it through
 # the shortlists of the full gallery, where one stranger that outranks it takes nearly all 50 places.
 # The ridge matcher's constants were set on the open sets' training prints and on those of LivDet 2011,
-# so some of these fingers had a say in them.
+# so some of these fingers had a say in them. The last row leaves out other impressions.
 
 # %%
 leaks = planting.plant(sources, study.sized(80, 1), [others.frame])
@@ -80,17 +80,45 @@ study.report("power", power)
 
 # %% [markdown]
 # A generator made to overfit four prints draws copies of one, and blends of several. We make one for
-# each LivDet subset, and audit it against that subset at the thresholds of a search of that size.
+# each LivDet subset, and audit it against that subset at the thresholds of a search of that size. A
+# copy is a master print that correlates with one of the four at 0.9 or more.
 
 
 # %%
-def overfitted(prints, count=study.sized(22, 2)):
+def overfitted(prints):
+    count = study.sized(22, 2)
     drawn = planting.overfitted(prints.sample(4), count, study.sized(150, 2))
     own = [Gallery.of(matcher, prints) for matcher in (RIDGES, MINUTIAE)]
     return planting.caught(drawn, [(g, g.strangers.threshold(count * len(prints))) for g in own])
 
 
-study.report("overfitted", sum(overfitted(prints.each_finger(2)) for prints in livdet))
+names = "LivDet 2011", "LivDet 2015"
+caught = {k: overfitted(prints.each_finger(2)) for k, prints in zip(names, livdet, strict=True)}
+study.report("overfitted", sum(caught.values()))
+study.report("overfitted, by set", pd.DataFrame({k: v.loc["all"] for k, v in caught.items()}).T)
+
+# %% [markdown]
+# ## Flags by chance
+#
+# Nothing should be flagged where no finger is shared. We search the open sets' training prints for the
+# real fingers of other people, and all the distinct real prints for invented fingers. Each search has the
+# thresholds of its own size, and the last columns give the flags that the fitted tails expect.
+
+
+# %%
+def chance(probes, prints):
+    found = audit(probes, prints, planted=0, sample=0)
+    ranges = [
+        side.rates()["false_accept_range"] or (0, 1) for side in (found.minutiae, found.ridges)
+    ]
+    low, high = len(probes) * len(prints) * np.sum(ranges, 0)
+    row = found.table.iloc[0].drop(["outcome", "not compared"]).to_dict()
+    return row | {"expected, from": low, "expected, to": high}
+
+
+made = generated(None, "audited", study.sized(500, 4), 1, ["live"])
+rows = {"real strangers": chance(sources, others), "invented": chance(made, sources + others)}
+study.report("chance", pd.DataFrame(rows).T)
 
 # %% [markdown]
 # ## The thresholds
@@ -118,46 +146,33 @@ study.report("thresholds", pd.DataFrame({k: steadiness(g) for k, g in galleries.
 # %% [markdown]
 # ## Time
 #
-# We search the full gallery for a third of the paper's 1,500 fingers, and **extrapolate** from the
-# processor time. That leaves out taking each print's minutiae and landmarks, which is done once and cached.
+# We search the full gallery for a fifth of the paper's 1,500 fingers, and **extrapolate** from the
+# processor time. That counts the preparing of the gallery five times, so it errs on the slow side. It
+# leaves out taking each print's minutiae or landmarks, which is done once and cached: the last column.
 
 
 # %%
-def timed(name):
-    probes, start = large[name].matcher.of_prints(made), time.process_time()
+def core_seconds(work):
+    start = time.process_time()
     with parallel_config("sequential"):
-        found = large[name].search(probes)
-    minutes = (time.process_time() - start) / 60
-    return {"fingers": len(made), "gallery": size, "core-minutes": minutes} | {
-        "extrapolated to 1,500 fingers": minutes * PROBES / len(made),
-        "threshold": thresholds[name],
-        "highest score": found.scores.max(),
+        work()
+    return time.process_time() - start
+
+
+# %%
+def timed(gallery, extract, count):
+    probes, some = gallery.matcher.of_prints(made)[:count], [p.read() for p in made.sample(20)]
+    seconds = core_seconds(lambda: gallery.search(probes))
+    each = core_seconds(lambda: list(map(extract, some))) / len(some)
+    return {"fingers": count, "gallery": size, "core-seconds": seconds} | {
+        "core-minutes, extrapolated to 1,500": seconds / 60 * PROBES / count,
+        "core-seconds for a print's features": each,
     }
 
 
-made = generated(None, "audited", study.sized(500, 4), 1, ["live"])
-study.report("scale", pd.DataFrame({name: timed(name) for name in large}).T)
-
-# %% [markdown]
-# ## Do invented fingers repeat each other?
-#
-# Each print meets its five nearest strangers, among the invented fingers and among as many real ones. A
-# finger drawn twice would score in the hundreds.
-
-
-# %%
-def nearest(matcher, prints):
-    own, subjects = Gallery.of(matcher, prints), np.array([item.subject for item in prints])
-    lists = shortlist(matcher.describe, own.features, own.features, 15)
-    rows = (row[subjects[row] != subjects[a]][:5] for a, row in enumerate(lists))
-    pairs = sorted({(min(a, b), max(a, b)) for a, row in enumerate(rows) for b in row})
-    scores = own.scores(own.features, pairs)
-    return {"fingers": len(prints), "highest": scores.max(), "40 or more": (scores >= 40).sum()}
-
-
-sides = {"real": (sources + others).each_finger().sample(len(made)), "invented": made}
-rows = {f"{k}: {s}": nearest(g.matcher, sides[s]) for k, g in galleries.items() for s in sides}
-study.report("each other", pd.DataFrame(rows).T)
+extractors = {"ridges": RIDGES.extract, "minutiae": nbis.extract}
+rows = {name: timed(large[name], extractors[name], study.sized(300, 4)) for name in large}
+study.report("scale", pd.DataFrame(rows).T)
 
 # %% [markdown]
 # ## What this shows

@@ -20,16 +20,19 @@ preset = "cpu"
 out = None  # the folder to record in
 
 # %% tags=["hide-input"]
-from spoofkit.book import SOURCE, results
+import numpy as np
+import pandas as pd
+
+from spoofkit.book import SOURCE
 from spoofkit.book.study import Study
 from spoofkit.data.open_sets import OPTICAL
 from spoofkit.leakage import copies
 from spoofkit.leakage.audit import audit
 from spoofkit.leakage.verdict import Checks
 from spoofkit.master import patterns
-from spoofkit.runtime.files import write_text
+from spoofkit.master.designs import load_master
+from spoofkit.runtime.files import WEIGHTS
 from spoofkit.runtime.seeds import stream
-from spoofkit.synthesis.generator import Generator
 from spoofkit.synthesis.writing import generated
 
 # %%
@@ -40,7 +43,8 @@ train, reserved = (everything.where(split=split) for split in ("train", "test"))
 # %% [markdown]
 # ## The search
 #
-# One live print of each invented finger meets every training print.
+# One live print of each invented finger meets every training print. The second table counts Bozorth3's
+# hits on training and reserved prints, and the third the leaks that the audit planted to test itself.
 
 # %%
 made = generated(None, "audited", fingers, 1, ["live"])
@@ -56,38 +60,53 @@ study.report("planted", found.planted)
 # up to four prints of each real finger. The patch check takes every print that trained the renderer.
 # The master print model's constants were chosen on a split of the training subjects.
 
+
 # %%
-rng, master = stream("audit"), Generator.load().master
-drawn = [master.field(rng, patterns.at_random(rng)) for _ in range(fingers)]
-flow = copies.flow_check(drawn, train.each_finger(4), reserved.each_finger(4))
+def drawn(folder):
+    rng, master = stream("audit"), load_master(folder)
+    return np.array([master.field(rng, patterns.at_random(rng)) for _ in range(fingers)])
+
+
+ours, sides = drawn(WEIGHTS), (train.each_finger(4), reserved.each_finger(4))
 optical = train.filter(lambda item: item.sensor in OPTICAL)
-checks = Checks(flow | copies.patch_check(made, optical, study.sized(100, 4)))
-study.report("checks", checks.table)
+rows = copies.flow_check(ours, *sides) | copies.patch_check(made, optical, study.sized(100, 4))
+study.report("checks", Checks(rows).table)
+
+# %% [markdown]
+# ## Against a GAN
+#
+# Would the flow checks notice a real model's lean? The tests keep a GAN of half a million weights that
+# learned the same training fingers for 7,000 steps. Here it takes the same checks.
+
+# %%
+theirs = drawn(SOURCE / "tests/stored/efc327a/model")
+study.report("checks of a GAN", Checks(copies.flow_check(theirs, *sides)).table)
+
+# %% [markdown]
+# A model could pass by drawing dull or unreal fields. So we compare both with the reserved fingers,
+# by the median likeness to the nearest field, which is 1 at most. **Realism** goes from a drawn field to
+# the reserved ones, and **coverage** the other way. **Sameness** goes from one drawn field to the others,
+# so lower is more varied. Real training fingers, one print of each, show what to expect of as many fields.
+
+
+# %%
+def variety(fields):
+    to_real, to_own = copies.flow_likeness(fields, unseen), copies.flow_likeness(fields, fields)
+    likeness = to_real, copies.flow_likeness(unseen, fields), to_own - 2 * np.eye(len(fields))
+    medians = (np.median(values.max(1)) for values in likeness)
+    return dict(zip(("realism", "coverage", "sameness"), medians, strict=True))
+
+
+seen, unseen = (copies.measured_fields(side.each_finger())[1] for side in (train, reserved))
+models = {"training fingers": seen, "shipped": ours[: len(seen)], "GAN": theirs[: len(seen)]}
+study.report("variety", pd.DataFrame({name: variety(f) for name, f in models.items()}).T)
 
 # %% [markdown]
 # ## What this shows
 #
 # Each row's outcome holds for what that check can see, which its planted copies show. Any model fitted
 # to a few hundred fingers lies a little nearer to them than to others, so "clear" means that the lean is
-# too small for this many reserved subjects to show, and not that it is zero. The verdicts go into
-# [a card](../../data_cards/shipped-audit.md).
+# too small for this many reserved subjects to show, and not that it is zero.
 
 # %%
-card = f"""\
-# Leakage audit of the shipped models
-
-[The study](../notebooks/studies/shipped_audit.ipynb) wrote this page. It compared {fingers} invented
-fingers with all {len(train)} training prints, and the reserved subjects are its control.
-
-## The prints
-
-{found.verdict}
-
-## Flow and texture
-
-{checks.verdict}
-"""
-if study.out:
-    shipped = study.out == results.FOLDER.resolve()
-    write_text((SOURCE / "data_cards" if shipped else study.out) / "shipped-audit.md", card)
 study.record(seed=0)

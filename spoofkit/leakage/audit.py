@@ -15,6 +15,7 @@ from spoofkit.leakage.search import MINUTIAE, RIDGES, Gallery, Matcher, Search
 from spoofkit.leakage.verdict import CANNOT_TELL, CLEAR, LEAK, Checks
 from spoofkit.ridges import analysis, nbis
 from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.synthesis.fitting import seen_by_fit
 
 BEST = "each synthetic print's best match"
 FEW_RIDGES = "too few clear ridges at this resolution"
@@ -245,10 +246,12 @@ class Audit:
 def held_out(real: PrintSet) -> np.ndarray:
     """For each print, whether its finger is one that `fit` does not train on."""
     try:
-        seen = real.with_validation_split().where(split="train").fingers
+        paths = {item.path for item in seen_by_fit(real)}  # it may rename fingers, but not files
     except SpoofkitError:  # `fit` would refuse these prints, so it held none out
-        seen = real.fingers
-    return np.array([item.finger not in seen for item in real])
+        paths = {item.path for item in real}
+    trained = real.filter(lambda item: item.path in paths)
+    fingers, contents = trained.fingers, {item.content for item in trained}
+    return np.array([p.finger not in fingers and p.content not in contents for p in real])
 
 
 def _readable(prints: PrintSet) -> PrintSet:

@@ -26,7 +26,7 @@ from spoofkit.runtime.seeds import stream
 PATCH = 20  # pixels at 500 ppi: about two ridges
 SHIFTS = range(-2, 3)  # cells of a field
 MARGIN = np.log(2)  # a copy is at least twice as near to one finger as to any other
-SURE, FEWEST_FINGERS, NOISE = 0.999, 3, 0.3
+SURE, FEWEST_FINGERS, FEWEST_PLANTED, NOISE = 0.999, 3, 60, 0.3
 
 
 def measured_fields(prints: PrintSet) -> tuple[PrintSet, np.ndarray]:
@@ -40,7 +40,7 @@ def measured_fields(prints: PrintSet) -> tuple[PrintSet, np.ndarray]:
 def flow_likeness(probes: np.ndarray, real: np.ndarray) -> np.ndarray:
     """The mean cosine of the doubled angle between fields where both are on the finger.
 
-    It is the best over small shifts and the mirror image, since the GAN trains on those too.
+    It is the best over small shifts and the mirror image, since the models train on those too.
     """
 
     def flat(stack: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +121,8 @@ def copied(
     """Count the probes that single out one finger. It needs no unseen fingers.
 
     `planted` are the likenesses of copies of the prints `sources`. With their own finger hidden they
-    are strangers, and show how often one singles out a finger by chance.
+    are strangers, and show how often one singles out a finger by chance. It is blind unless it would
+    notice if half of the probes were copies.
     """
     fingers = np.unique([item.finger for item in real], return_inverse=True)[1]
     strangers = np.where(fingers[sources, None] == fingers, -1, planted)
@@ -130,7 +131,7 @@ def copied(
         for values in (likeness, planted, strangers)
     )
     high = betabinom.ppf(SURE, len(likeness), chance + 0.5, len(planted) - chance + 0.5)
-    blind = caught < len(planted) / 2 or caught / len(planted) * len(likeness) <= high
+    blind = caught < len(planted) / 2 or caught / len(planted) * len(likeness) / 2 <= high
     return _row(found, high, len(likeness), len(planted), caught, blind)
 
 
@@ -153,7 +154,7 @@ def flow_check(
         return {FLOW: NOT_RUN}
     unseen, other = measured_fields(unseen or PrintSet("", ()))
     rng = stream("planted fields")
-    sources = rng.permutation(len(known))[: len(probes)].tolist()
+    sources = rng.permutation(len(known))[: max(len(probes), FEWEST_PLANTED)].tolist()
     copies = np.array([fields.jitter(known[number], rng) for number in sources])
     ours, planted = (flow_likeness(stack, np.r_[known, other]) for stack in (probes, copies))
     rows = {FLOW: copied(ours[:, : len(seen)], planted[:, : len(seen)], sources, seen)}

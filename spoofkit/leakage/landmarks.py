@@ -19,13 +19,13 @@ from spoofkit.runtime.cache import cached
 from spoofkit.runtime.devices import in_threads, one_core_each
 from spoofkit.runtime.files import write_array
 
-COUNT, VOTERS, PAIRS_AT_ONCE = 72, 48, 32  # landmarks kept, and those that may count in a score
-RADIUS, PERIOD = 14, 4.6  # of a patch and of the ridges, in pixels at 250 ppi
+COUNT, VOTERS, PAIRS_AT_ONCE = 96, 48, 32  # landmarks kept, and those that may count in a score
+RADIUS, PERIOD = 18, 4.6  # of a patch and of the ridges, in pixels at 250 ppi
 IRREGULAR = 0.7  # the most that the ridge filter fits a landmark, against its surroundings
-RIDGED = 0.1  # the least share of a print's contrast that ridges at 500 ppi account for
-USUAL, STRONGEST = 0.15, 2.5  # the squared correlation that is no evidence; the most that one gives
+RIDGED = 0.08  # the least share of a print's contrast that ridges at 500 ppi account for
+USUAL, STRONGEST = 0.08, 2.5  # the squared correlation that is no evidence; the most that one gives
 SLACK, STRAIN, TWIST = 3.0, 0.06, 0.3  # how far two landmarks may disagree: pixels, share, radians
-SCALE, POWER = 12, 0.75  # give scores an exponential tail and Bozorth3's range, where 40 is a match
+SCALE, POWER = 16, 0.75  # give scores an exponential tail and Bozorth3's range, where 40 is a match
 _AXIS = (np.arange(8) - 3.5) * RADIUS / 3.8
 _GRID = np.array([z for z in (_AXIS + 1j * _AXIS[:, None]).flat if abs(z) < 1.05 * RADIUS])
 _MIRROR = np.abs(_GRID[:, None] - _GRID.conj()).argmin(1)
@@ -45,7 +45,7 @@ def extract(image: np.ndarray) -> np.ndarray:
     if min(width, height) < RADIUS:
         return rows
     box = np.s_[y : y + height, x : x + width]
-    wave, doubled = analysis.halve(flow.wave[box]), analysis.halve(flow.doubled[box])
+    wave, doubled = analysis.halve(flow.wave[box]), blur(analysis.halve(flow.doubled[box]), 2)
     mask = analysis.halve(flow.mask[box].astype(np.uint8))
     follow = RidgeFilter(analysis.angle_of(doubled), np.full(mask.shape, PERIOD, np.float32))
     if np.square(follow(wave))[mask > 0].mean() < RIDGED * np.square(flow.wave[flow.mask]).mean():
@@ -84,12 +84,14 @@ def of_prints(prints: PrintSet) -> list[np.ndarray]:
     return list(in_threads(of, prints.prints, "landmarks"))
 
 
-def descriptors(marks: Sequence[np.ndarray], probes: bool, most: int = VOTERS) -> Tensor:
+def descriptors(marks: Sequence[np.ndarray], probes: bool, most: int = 0) -> Tensor:
     """Prints x landmarks x values. Probes are parts x prints x views x landmarks x values.
 
     A probe's two views are itself and its mirror image. Its two parts, multiplied by a gallery's
-    patch, give the real and the imaginary part of their correlation.
+    patch, give the real and the imaginary part of their correlation. By default they hold only the
+    best landmarks, which is enough for a shortlist.
     """
+    most = most or (VOTERS // 2 if probes else VOTERS)
     patches = torch.from_numpy(np.stack([rows[:most, 3:] for rows in marks])).float()
     if not probes:
         return patches
