@@ -158,7 +158,9 @@ Markdown(
 # extractor, MINDTCT, finds in the finished print. Two agree if they are within 12 pixels and 30°.
 
 # %%
-results.captioned("Recorded: true minutiae against MINDTCT's.", results.table("shipped", "ground truth"))
+results.captioned(
+    "Recorded: true minutiae against MINDTCT's.", results.table("shipped", "ground truth")
+)
 
 # %% [markdown]
 # ## What this shows

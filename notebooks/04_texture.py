@@ -200,7 +200,9 @@ plots.gallery("One print as it is drawn.", {"": list(stages.values())}, list(sta
 # %%
 arms = ["real only", "synthetic only"]
 sets = ("livdet2011", "livdet2015")
-now = {f"{k}, {arm}": results.table("detection", f"{k} mixes").loc[arm] for k in sets for arm in arms}
+now = {
+    f"{k}, {arm}": results.table("detection", f"{k} mixes").loc[arm] for k in sets for arm in arms
+}
 both = {"adversarial": adversarial, "likelihood": pd.DataFrame(now).T[adversarial.columns]}
 results.captioned("Recorded: what each renderer teaches a detector (%).", pd.concat(both))
 
@@ -289,7 +291,9 @@ plots.gallery("One finger, live and in six simulated materials.", rows, list(cas
 # another impression of the same finger, live. A score of 40 counts as a match.
 
 # %%
-results.captioned("Recorded: a simulated spoof against its finger.", results.table("shipped", "materials"))
+results.captioned(
+    "Recorded: a simulated spoof against its finger.", results.table("shipped", "materials")
+)
 
 # %% [markdown]
 # ## What this shows

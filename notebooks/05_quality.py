@@ -171,7 +171,9 @@ for side, (name, prints) in zip(("test", "synthetic"), sides.items(), strict=Tru
 matched = np.concatenate(list(across.values())) >= 40
 estimates["spoofs that match their live finger: synthetic"] = metrics.percentage(matched)
 estimates = pd.DataFrame(estimates, ["value", "low", "high"]).T.sort_index()
-run.report("estimates", estimates, "The figures above with their 95% intervals. Rates are in percent.")
+run.report(
+    "estimates", estimates, "The figures above with their 95% intervals. Rates are in percent."
+)
 
 # %% [markdown]
 # Where the two sides' intervals overlap, this test split cannot tell them apart.
@@ -217,7 +219,9 @@ results.captioned("Recorded: Bozorth3 scores.", results.table("shipped", "matchi
 # %%
 apart = results.table("fitted", "telling apart")
 apart["shipped"] = results.table("shipped", "telling apart")["AUC"]
-results.captioned("Recorded: AUC of a classifier of real against generated, for each model.", apart, 3)
+results.captioned(
+    "Recorded: AUC of a classifier of real against generated, for each model.", apart, 3
+)
 
 # %% [markdown]
 # ## What this shows

@@ -24,7 +24,6 @@ seed = 0
 show_real = False
 
 # %% tags=["hide-input"]
-import pandas as pd
 from IPython.display import Markdown
 
 from spoofkit.book import diagrams, plots, results

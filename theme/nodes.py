@@ -74,9 +74,13 @@ class Page:
         html, caption = re.sub("`([^`<]+)`", r"<code>\1</code>", html), ""
         if found := re.search("<caption>(.*?)</caption>", html):
             self.tables += 1
-            caption = f"<figcaption><b>Table {self.prefix}{self.tables}.</b> {found[1]}</figcaption>"
+            caption = (
+                f"<figcaption><b>Table {self.prefix}{self.tables}.</b> {found[1]}</figcaption>"
+            )
             html = html.replace(found[0], "")
-        return f'<figure class="table">{caption}<div class="wide" tabindex="0">{html}</div></figure>'
+        return (
+            f'<figure class="table">{caption}<div class="wide" tabindex="0">{html}</div></figure>'
+        )
 
     def _text(self, node: Node) -> str:
         return escape(node["value"])

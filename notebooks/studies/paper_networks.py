@@ -34,13 +34,13 @@ from spoofkit.book.study import Study
 from spoofkit.evaluation import quality
 from spoofkit.evaluation.duration import jobs
 from spoofkit.master.designs import train_master
+from spoofkit.ridges.maps import Maps
 from spoofkit.runtime.cache import cache_root
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.training import Trainer, seconds_per_step, train
 from spoofkit.synthesis.generator import Generator
 from spoofkit.synthesis.writing import generated
 from spoofkit.texture.paper.training import fit_chain
-from spoofkit.ridges.maps import Maps
 
 # %%
 study, shipped = Study("paper_networks", data, preset, out), Generator.load()

@@ -70,7 +70,9 @@ class Run:
     @cached_property
     def _given(self) -> PrintSet:
         if self.data:
-            path = Path(os.environ.get("SPOOFKIT_START", ""), Path(self.data).expanduser()).absolute()
+            path = Path(
+                os.environ.get("SPOOFKIT_START", ""), Path(self.data).expanduser()
+            ).absolute()
             if not path.exists():
                 raise SpoofkitError(
                     f"{path} does not exist. Set `data` to a folder or manifest of prints, or leave it out."

@@ -29,7 +29,15 @@ from spoofkit.evaluation.duration import warn_if_slow
 from spoofkit.runtime.cache import cache_root, cached
 from spoofkit.runtime.devices import hardware
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import MARKER, PACKAGE, WEIGHTS, claim, file_digest, write_bytes, write_text
+from spoofkit.runtime.files import (
+    MARKER,
+    PACKAGE,
+    WEIGHTS,
+    claim,
+    file_digest,
+    write_bytes,
+    write_text,
+)
 from spoofkit.runtime.monitor import UNWATCHED
 
 PARTS = ("myst.yml", "references.bib", "data_cards", "docs", "results", "theme")

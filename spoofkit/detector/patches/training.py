@@ -22,22 +22,7 @@ from spoofkit.runtime.seeds import torch_stream
 from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
 
 LIVE = -1
-ROLES = (
-    LIVE,
-    SPOOF,
-    LIVE,
-    SPOOF,
-    DAMAGED,
-    LIVE,
-    SPOOF,
-    FOREIGN,
-    LIVE,
-    SPOOF,
-    LIVE,
-    SPOOF,
-    DAMAGED,
-    FOREIGN,
-)
+ROLES = (*(LIVE, SPOOF) * 5, *(DAMAGED, FOREIGN) * 2)  # the shares of a batch
 USUAL_PRINTS = 400  # the preset's steps are for so many, and grow with the square root of more
 MIXED_SHARE = 0.4  # of the steps, after which real prints alone finish the job if they can
 SMOOTHING = 0.02  # of the labels, since a patch of a spoof can look quite live
@@ -103,14 +88,17 @@ class PatchTask(Task):
         most = max(len(prints.where(synthetic=origin)) for origin in (False, True))
         self.steps = round(schedule.steps * max(1, most / USUAL_PRINTS) ** 0.5)
         self.roles = np.resize(ROLES, schedule.batch)
+        if not prints.spoof.any():  # damaged skin is then all that it learns of spoofs
+            self.roles[self.roles == SPOOF] = DAMAGED
 
     @cached_property
     def pools(self) -> list[dict[bool, Pool]]:
-        """For live and for spoof, by whether they are generated."""
+        """For live, and for spoof if there is any, by whether they are generated."""
         sides = (self.prints.where(label=label) for label in ("live", "spoof"))
         return [
             {made: Pool(part) for made in (False, True) if (part := side.where(synthetic=made))}
             for side in sides
+            if side
         ]
 
     def sources(self) -> list[list[Pool]]:
@@ -122,7 +110,7 @@ class PatchTask(Task):
         for role, (chance, origin) in zip(
             self.roles.tolist(), rng.random((len(self.roles), 2)), strict=True
         ):
-            side = sides[role == SPOOF or (role == FOREIGN and bool(chance < 0.5))]
+            side = sides[-1 if role == SPOOF or (role == FOREIGN and chance < 0.5) else 0]
             patches.append(example(side[int(origin * len(side))], role, rng))
         return {"patches": to_tensor(patches), "role": torch.from_numpy(self.roles)}
 
