@@ -60,8 +60,8 @@ study.picture("new-material", np.hstack(row))
 # ## Is it wood glue?
 #
 # A detector learns to tell the two *generated* materials apart, and is then shown *real* held-out
-# images of both: the older material's are the test split's. It can rank those correctly only if the generated difference is a real one too. An
-# AUC of 0.5 is chance.
+# images of both: the older material's are the test split's. It can rank those correctly only if
+# the generated difference is a real one too. An AUC of 0.5 is chance.
 
 # %%
 known = PrintSet("", tuple(replace(item, label="live") for item in made.where(material=old)))

@@ -39,7 +39,7 @@ Use it with `spoofkit generate OUT --fingers N --impressions K --model THIS_FOLD
 | Frame | {frame.width}x{frame.height} at {frame.ppi} ppi |
 | Learned materials, with training images | {materials} |
 | Training fingers | {fingers}; {held} more were held out |
-| Master print GAN | {master} |
+| Master print model | {master} |
 | Distortion model | shipped |
 | Renderer | {texture} |
 | Seed | {seed} |
@@ -65,7 +65,7 @@ def seen_by_fit(prints: PrintSet) -> PrintSet:
 def _ours(
     prints: PrintSet, preset: Preset, seed: int, origin: Path, base: TextureModel | None
 ) -> Stages:
-    """Keep the master print GAN, and fine-tune the shipped renderer."""
+    """Keep the master print model, and fine-tune the shipped renderer."""
     parts = {m: prints.where(material=m).sample(MOST_PRINTS) for m in prints.materials}
     found = Maps(sum(parts.values(), PrintSet(prints.name, ())), fewest=FEWEST_PRINTS)
     schedule = replace(
@@ -120,7 +120,7 @@ def fit(
                 fingers=len(used.fingers),
                 held=len(prints.filter(lambda p: p.split != "test").fingers - training.fingers),
                 master=master.schedule if isinstance(master, BigMaster) else "not retrained",
-                texture=texture.schedule,
+                texture=", ".join(f"{k} {v}" for k, v in texture.schedule.items()),
                 seed=seed,
             )
             write_text(folder / "README.md", card)

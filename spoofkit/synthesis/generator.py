@@ -122,7 +122,7 @@ class Generator:
         rng = stream(seed, "finger", number, "master")
         master, found = self.master.sample(rng, _pattern(rng, number, controls))
         if controls.pattern not in (None, found):
-            raise SpoofkitError(f"This model's master print GAN cannot draw a {controls.pattern}.")
+            raise SpoofkitError(f"This model cannot draw a {controls.pattern}.")
         size = self._size(master.depth, number, seed, controls)
         return Finger(seed, number, master, found, size)
 

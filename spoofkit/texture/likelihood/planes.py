@@ -17,7 +17,8 @@ from spoofkit.texture.sensor import Sensor
 GREY, GLASS, RIDGES, CONTACT, DEPTH, PORES, CREASES = range(7)
 MARGIN = 6  # pixels of bare glass around the frame, so that every pixel has all its neighbours
 RIM = 24.0  # the depth at which the outline stops mattering
-RIDGE_GAIN, PORE_GAIN = 1.15, 1.3  # warping flattens an invented finger's ridges and pores
+RIDGE_GAIN, PORE_GAIN = 1.2, 1.3  # warping flattens an invented finger's ridges and pores
+CREASED = 0.5, 0.3  # the shares of ridge and of contact that a crease takes away
 REACH = -10.0  # the depth out to which a finger leaves a mark on plain glass
 
 
@@ -60,8 +61,10 @@ def invented(shot: Shot, background: np.ndarray) -> tuple[np.ndarray, np.ndarray
     placed, (depth, touch) = shot.impression, shot.touch()
     ridges = RIDGE_GAIN * skin.pressed(placed.ridges, placed.junctions, shot.firmness)
     spots = np.minimum(PORE_GAIN * placed.pores(shot.look[looks.PORE_DENSITY]), 1)
-    creases = placed.creases
-    layers = enlarge(depth), ridges, enlarge(touch), spots, creases
+    creases = placed.creases  # real ones are rarely found, so their own plane has little say
+    ridges -= CREASED[0] * creases * (ridges + 0.6)
+    touch = enlarge(touch) * (1 - CREASED[1] * blur(creases, 1.2))
+    layers = enlarge(depth), ridges, touch, spots, creases
     return _stacked(to_bytes(background), background, *layers), depth
 
 
