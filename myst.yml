@@ -19,9 +19,8 @@ project:
         - file: notebooks/05_quality.ipynb
         - file: notebooks/06_leakage.ipynb
         - file: notebooks/07_detection.ipynb
-        - file: notebooks/08_evidence.ipynb
-        - file: notebooks/09_paper_networks.ipynb
-        - file: notebooks/10_scorecard.ipynb
+        - file: notebooks/08_paper_networks.ipynb
+        - file: notebooks/09_scorecard.ipynb
     - title: Studies
       children:
         - file: notebooks/studies/detector.ipynb
@@ -45,7 +44,7 @@ project:
         - file: docs/notebooks.md
         - file: docs/training.md
         - file: docs/limits.md
-        - file: notebooks/11_run_times.ipynb
+        - file: notebooks/10_run_times.ipynb
         - file: docs/paper.md
         - file: docs/glossary.md
         - file: docs/bibliography.md

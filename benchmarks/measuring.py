@@ -1,12 +1,18 @@
 """The time and peak memory of a piece of work."""
 
+import os
+import subprocess
+import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 import psutil
+
+ROWS: dict[str, dict[str, float]] = {}
 
 
 @dataclass
@@ -34,3 +40,18 @@ def measured(own: bool = True) -> Iterator[Usage]:
     finally:
         usage.seconds = time.perf_counter() - start
         over.set()
+
+
+def call(name: str, items: int, work: Callable[[], object]) -> None:
+    with measured(own=False) as usage:
+        work()
+    ROWS[name] = {"items": items, "seconds": usage.seconds, "a second": items / usage.seconds}
+    if "command" in name and usage.megabytes:
+        ROWS[name]["peak MB"] = usage.megabytes
+    print(name, ROWS[name], file=sys.stderr, flush=True)
+
+
+def command(name: str, items: int, line: str, **environment: str) -> None:
+    words, variables = [sys.executable, "-m", "spoofkit", *line.split()], os.environ | environment
+    run = partial(subprocess.run, words, check=True, stdout=subprocess.DEVNULL, env=variables)
+    call(name, items, run)

@@ -19,10 +19,10 @@
 # fingerprints. All of it runs on a laptop's processor.
 
 # %% tags=["remove-input"]
-import numpy as np
 import pandas as pd
 
 from spoofkit.book import diagrams, plots, results
+from spoofkit.book.tables import Captioned
 from spoofkit.data.images import to_bytes
 from spoofkit.runtime.seeds import stream
 from spoofkit.synthesis.generator import Generator
@@ -59,36 +59,51 @@ diagrams.pipeline(
 #
 # ## What we found
 #
-# These figures are recorded from real prints. [The scorecard](10_scorecard.ipynb) sets them beside
-# the paper's, with intervals.
+# These figures are recorded with a generator fitted to 400 real prints from LivDet 2011, a public
+# competition. A detector's **error rate** is taken where it rejects as many live prints as it misses
+# spoofs. [The scorecard](09_scorecard.ipynb) sets the same figures beside the paper's, with intervals.
 
 # %% tags=["remove-input"]
-nfiq = results.table("shipped", "means").loc["NFIQ 2"]
-apart = results.table("shipped", "telling apart")["AUC"].max()
-audit = results.table("shipped-audit", "search").iloc[0]
-flow = results.table("shipped-audit", "flow").iloc[0]
 errors = results.table("detection", "livdet2011 mixes")["D-EER"]
+real, alone, both = errors[["real only", "synthetic only", "real + synthetic"]]
+gain = results.table("detection", "livdet2011 gains").loc["real + synthetic, against real only"]
+estimates = results.table("livdet2011", "estimates")["value"]
+theirs, ours = estimates[["NFIQ 2: test", "NFIQ 2: synthetic"]]
+apart = results.table("fitted", "telling apart")["livdet2011"].max()
+audit = results.table("livdet2011", "leakage").iloc[0]
 rates = results.table("speed", "speed")["a second"]
+speed, papers = rates[["generate: command, large", "generate: the networks of the paper"]]
 findings = {
-    "Do they look real?": f"Their NFIQ 2 quality averages {nfiq['generated']:.1f}, against "
-    f"{nfiq['real']:.1f} for real prints. A network trained to tell the two apart has an AUC of "
-    f"{apart:.2f}, where 0.5 is chance.",
-    "Is anybody's finger in them?": f"{audit['flagged']:.0f} of {audit['comparisons']:,.0f} "
-    f"comparisons with the training prints reach a match. In ridge flow, {flow['seen']:.0f} of "
-    f"{flow['seen'] + flow['unseen']:.0f} fingers lie nearest to a training one, where chance gives "
-    f"{flow['chance low']:.0f} to {flow['chance high']:.0f}.",
-    "Do they help a detector?": f"Its equal error rate is {errors['real only']:.1f}% after training "
-    f"on real prints, {errors['real + synthetic']:.1f}% with synthetic ones added, and "
-    f"{errors['synthetic only']:.1f}% on synthetic ones alone.",
-    "How fast are they made?": f"{rates['generate: command, large']:.0f} a second on two cores. The "
-    f"paper's networks make {rates['generate: the networks of the paper']:.1f}.",
+    "Can they replace real prints in training?": (
+        "Yes" if alone <= real + 1.5 else "Partly" if alone < 15 else "No",
+        f"A detector's error rate is {alone:.1f}% after synthetic prints alone, and {real:.1f}% after "
+        "real ones. Yes means within 1.5 points.",
+    ),
+    "Do they improve a detector that has the real ones?": (
+        "Yes" if gain["D-EER high"] < 0 else "No",
+        f"With both, it is {both:.1f}%. Yes means a gain beyond the test's own noise.",
+    ),
+    "Do they look real?": (
+        "No" if abs(ours / theirs - 1) > 0.25 else "Partly" if apart > 0.8 else "Yes",
+        f"NIST's quality score averages {ours:.1f}, against {theirs:.1f} for real live prints. A network "
+        f"trained to tell the two apart picks the real one of a pair {apart:.0%} of the time.",
+    ),
+    "Is anybody's finger in them?": (
+        {"clear": "No", "leak": "Yes"}.get(audit["outcome"], "Cannot tell"),
+        f"Of {audit['comparisons']:,.0f} comparisons with the training prints, {audit['flagged']:.0f} match.",
+    ),
+    "Is a laptop enough?": (
+        "Yes" if speed >= 10 else "Partly",
+        f"The shipped generator makes {speed:.0f} prints a second on two cores, and the paper's "
+        f"networks {papers:.1f}.",
+    ),
 }
-assert np.isfinite([apart, *errors]).all()
-results.prose(pd.Series(findings).rename_axis("question").to_frame("finding"))
+Captioned("Recorded: the book's answers.", pd.DataFrame(findings, ["answer", "evidence"]).T)
 
 # %% [markdown]
 # ## Where to go next
 #
+# - **To install it**, follow [the first steps](../docs/start.md).
 # - **To learn the method**, start with [Data](01_data.ipynb). Keep [the glossary](../docs/glossary.md)
 #   at hand, and [run any chapter yourself](../docs/notebooks.md).
 # - **For a synthetic data set**, [one command](../docs/commands.md) writes it.

@@ -30,8 +30,9 @@ show_real = False
 import numpy as np
 import pandas as pd
 
-from spoofkit.book import diagrams, plots, results
+from spoofkit.book import diagrams, plots
 from spoofkit.book.run import Run
+from spoofkit.book.tables import Captioned
 from spoofkit.data import inspection, overlap
 from spoofkit.runtime.seeds import derive
 from spoofkit.synthesis.generator import Generator
@@ -87,7 +88,7 @@ assert not run.train.fingers & run.validation.fingers
 overlap.refuse_leaky_splits(run.real)
 splits = {"train": run.train, "validation": run.validation, "test": run.test}
 shared = {a: {b: len(splits[a].fingers & splits[b].fingers) for b in splits} for a in splits}
-results.captioned("Fingers that each two splits have in common.", pd.DataFrame(shared))
+Captioned("Fingers that each two splits have in common.", pd.DataFrame(shared))
 
 # %% [markdown]
 # A number off the diagonal is a finger that a detector could recognise.
@@ -105,7 +106,7 @@ card = {
     "subjects, or else fingers": len({item.subject for item in run.real}),
     "problems": "; ".join(f"{text} ({found.count(text)})" for text in sorted(set(found))) or "none",
 }
-results.captioned("What the set is, and what is wrong with it.", pd.Series(card).to_frame(run.side))
+Captioned("What the set is, and what is wrong with it.", pd.Series(card).to_frame(run.side))
 
 # %% [markdown]
 # The paper scores detectors at a **false detection rate** (FDR) of 0.2%: one live image in 500

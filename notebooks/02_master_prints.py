@@ -39,6 +39,7 @@ import pandas as pd
 
 from spoofkit.book import diagrams, plots, results
 from spoofkit.book.run import Run
+from spoofkit.book.tables import Captioned
 from spoofkit.master import growth, patterns
 from spoofkit.master.designs import train_master
 from spoofkit.runtime.seeds import stream
@@ -149,7 +150,9 @@ diagrams.classes("One master print of each class, with the cores and deltas foun
 # impression often cuts off a delta, or the second core of a whorl.
 
 # %%
-results.table("shipped", "classes")
+Captioned(
+    "Recorded: the class found, for each class asked for (%).", results.table("shipped", "classes")
+)
 
 # %% [markdown]
 # ## What this shows

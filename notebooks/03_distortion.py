@@ -42,6 +42,7 @@ from IPython.display import Markdown
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
 from spoofkit.book.sliders import sliders
+from spoofkit.book.tables import Captioned
 from spoofkit.data.images import MM_PER_PIXEL
 from spoofkit.impression.distortion import (
     Pose,
@@ -140,7 +141,7 @@ run.report("displacement", spread, "How far corresponding minutiae lie apart.", 
 
 # %%
 moved = results.table("shipped", "displacement")
-results.captioned("Recorded: displacements of real and generated pairs.", moved, 2)
+Captioned("Recorded: displacements of real and generated pairs.", moved, 2)
 
 # %% tags=["remove-input"]
 real, made = moved["median (mm)"].iloc[:2]
@@ -158,9 +159,7 @@ Markdown(
 # extractor, MINDTCT, finds in the finished print. Two agree if they are within 12 pixels and 30°.
 
 # %%
-results.captioned(
-    "Recorded: true minutiae against MINDTCT's.", results.table("shipped", "ground truth")
-)
+Captioned("Recorded: true minutiae against MINDTCT's.", results.table("shipped", "ground truth"))
 
 # %% [markdown]
 # ## What this shows

@@ -30,6 +30,7 @@ import pandas as pd
 from spoofkit.book import plots, results
 from spoofkit.book.run import RECORDED, RECORDED_TITLE, Run
 from spoofkit.book.sliders import sliders
+from spoofkit.book.tables import Captioned
 from spoofkit.data.images import decode, to_bytes
 from spoofkit.detector import metrics
 from spoofkit.evaluation import quality
@@ -86,7 +87,7 @@ plots.gallery(f"{kind} print and its ridge map.", {"": [example, ridges]}, ["tar
 
 # %%
 adversarial = results.table("adversarial", "mixes")
-results.captioned(
+Captioned(
     "Recorded: a small detector trained on real prints, or on an adversarial renderer's (%).",
     adversarial,
 )
@@ -204,7 +205,7 @@ now = {
     f"{k}, {arm}": results.table("detection", f"{k} mixes").loc[arm] for k in sets for arm in arms
 }
 both = {"adversarial": adversarial, "likelihood": pd.DataFrame(now).T[adversarial.columns]}
-results.captioned("Recorded: what each renderer teaches a detector (%).", pd.concat(both))
+Captioned("Recorded: what each renderer teaches a detector (%).", pd.concat(both))
 
 # %% [markdown]
 # [The detection chapter](07_detection.ipynb) takes this further. The rest of this one shows what else
@@ -257,7 +258,7 @@ sliders(shipped)  # NBVAL_IGNORE_OUTPUT
 # print, and look for each within 2 pixels in another impression. The second row is chance.
 
 # %%
-results.captioned("Recorded: pores that recur.", results.table("shipped", "pores"))
+Captioned("Recorded: pores that recur.", results.table("shipped", "pores"))
 
 # %% [markdown]
 # ## A new material from a few images
@@ -272,7 +273,7 @@ results.captioned("Recorded: pores that recur.", results.table("shipped", "pores
 sheet = np.hsplit(decode(results.FOLDER / "new-material.png")[0], 3)
 titles = ["live", "the subset's spoof material", "wood glue"]
 plots.gallery("Recorded: one invented finger in three learned looks.", {"": sheet}, titles)
-results.captioned("Recorded: adding wood glue.", results.table("new-material", "wood glue"), 2)
+Captioned("Recorded: adding wood glue.", results.table("new-material", "wood glue"), 2)
 
 # %% [markdown]
 # ## Simulated materials
@@ -291,9 +292,7 @@ plots.gallery("One finger, live and in six simulated materials.", rows, list(cas
 # another impression of the same finger, live. A score of 40 counts as a match.
 
 # %%
-results.captioned(
-    "Recorded: a simulated spoof against its finger.", results.table("shipped", "materials")
-)
+Captioned("Recorded: a simulated spoof against its finger.", results.table("shipped", "materials"))
 
 # %% [markdown]
 # ## What this shows

@@ -30,6 +30,7 @@ import pandas as pd
 
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
+from spoofkit.book.tables import Captioned
 from spoofkit.detector import metrics
 from spoofkit.evaluation import quality, reports
 
@@ -186,7 +187,7 @@ run.report(
 
 # %%
 fitted = results.table("fitted", "measures")
-results.captioned("Recorded: means of real and synthetic prints, for each material.", fitted, 2)
+Captioned("Recorded: means of real and synthetic prints, for each material.", fitted, 2)
 
 # %% [markdown]
 # ## The shipped generator against real prints
@@ -201,16 +202,16 @@ results.captioned("Recorded: means of real and synthetic prints, for each materi
 # measures with the training subjects. No print is picked or dropped by them.
 
 # %%
-results.captioned("Recorded: means of live prints.", results.table("shipped", "means"))
+Captioned("Recorded: means of live prints.", results.table("shipped", "means"))
 
 # %% [markdown]
 # The same for the standard deviations, and then the match scores.
 
 # %%
-results.captioned("Recorded: standard deviations.", results.table("shipped", "deviations"))
+Captioned("Recorded: standard deviations.", results.table("shipped", "deviations"))
 
 # %%
-results.captioned("Recorded: Bozorth3 scores.", results.table("shipped", "matching"))
+Captioned("Recorded: Bozorth3 scores.", results.table("shipped", "matching"))
 
 # %% [markdown]
 # None of this makes the prints indistinguishable. A small network, trained afresh to tell real
@@ -219,9 +220,7 @@ results.captioned("Recorded: Bozorth3 scores.", results.table("shipped", "matchi
 # %%
 apart = results.table("fitted", "telling apart")
 apart["shipped"] = results.table("shipped", "telling apart")["AUC"]
-results.captioned(
-    "Recorded: AUC of a classifier of real against generated, for each model.", apart, 3
-)
+Captioned("Recorded: AUC of a classifier of real against generated, for each model.", apart, 3)
 
 # %% [markdown]
 # ## What this shows

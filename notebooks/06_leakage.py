@@ -28,6 +28,7 @@ from IPython.display import Markdown
 
 from spoofkit.book import diagrams, plots, results
 from spoofkit.book.run import Run
+from spoofkit.book.tables import Captioned
 from spoofkit.leakage import copies, planting
 from spoofkit.leakage.audit import audit
 from spoofkit.leakage.verdict import Checks
@@ -55,9 +56,10 @@ Markdown(
 )
 
 # %%
-results.table("leakage", "power")
+Captioned("Recorded: planted leaks, and how many are found.", results.table("leakage", "power"))
 
 # %% [markdown]
+# Whatever is missed here would be missed in a generated set too.
 # The rest of this chapter builds that audit, and runs it on the generator that the book fitted.
 #
 # ## The search
@@ -84,7 +86,9 @@ unseen = run.test.filter(lambda p: p.finger not in trained.fingers and p.content
 unseen = unseen.each_finger(2).sample(len(seen))
 probes = run.synthetic.where(label="live").each_finger()
 found = audit(probes, seen, control=unseen, planted=effort, sample=2 * effort)
-run.report("leakage", found.table.assign(fingers=len(probes)))
+run.report(
+    "leakage", found.table.assign(fingers=len(probes)), "The search, and its highest scores."
+)
 
 # %% [markdown]
 # Two matchers look at each pair. The paper's kind compares **minutiae**; ours is NIST's Bozorth3. It
@@ -116,7 +120,7 @@ plots.tail("How often two different fingers reach a score.", found.strangers, fo
 # other subjects unseen at random. *Best match* needs no threshold, so it can show a faint preference.
 
 # %%
-run.report("control", found.control)
+run.report("control", found.control, "Hits on seen and unseen fingers, beside chance.")
 
 # %% [markdown]
 # ## The positive controls
@@ -127,7 +131,7 @@ run.report("control", found.control)
 # that even an exact copy would not reach the threshold.
 
 # %%
-run.report("planted", found.planted)
+run.report("planted", found.planted, "Planted leaks that this audit found.")
 
 # %% [markdown]
 # We made those leaks ourselves. Would we catch a generator that really had memorised? We give stage 1
@@ -138,7 +142,9 @@ run.report("planted", found.planted)
 
 # %%
 leaked = planting.overfitted(seen.where(label="live").sample(4), count=max(effort, 6))
-run.report("overfitted", planting.caught(leaked, found.searches))
+run.report(
+    "overfitted", planting.caught(leaked, found.searches), "Overfitted fingers that it flags."
+)
 
 # %% [markdown]
 # ## The closest pairs
@@ -164,7 +170,7 @@ if pairs := [(probes[a].read(), found.gallery[b].read(), score) for a, b, score 
 # control. With their own finger hidden they are strangers, and show what chance gives.
 
 # %%
-run.report("copies", found.checks.table)
+run.report("copies", found.checks.table, "Fields and patches that single out one finger.")
 
 # %% [markdown]
 # A model can also lean towards its training fingers without copying one. That takes unseen fingers to
@@ -176,7 +182,8 @@ run.report("copies", found.checks.table)
 rng, gan = stream(seed, "flow"), train_master(run.train, run.settings.master, seed)
 sides = (side.where(label="live").each_finger().sample(3 * effort) for side in (seen, unseen))
 drawn = [gan.field(rng) for _ in range(5 * effort)]
-run.report("flow of the GAN", Checks(copies.flow_check(drawn, *sides)).table)
+checks = Checks(copies.flow_check(drawn, *sides))
+run.report("flow of the GAN", checks.table, "The flow checks, on a GAN trained on this data.")
 
 # %% [markdown]
 # With the `cpu` design, ridge flow comes from the shipped model and not from this run's data. These are
@@ -184,7 +191,7 @@ run.report("flow of the GAN", Checks(copies.flow_check(drawn, *sides)).table)
 # runs the same checks on whatever it trains, and writes their verdict into the model's card.
 
 # %%
-results.table("shipped-audit", "checks")
+Captioned("Recorded: the shipped generator's checks.", results.table("shipped-audit", "checks"))
 
 # %% [markdown]
 # ## What this shows

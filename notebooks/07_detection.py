@@ -7,21 +7,20 @@
 # ---
 
 # %% [markdown]
-# # Augmented detection
+# # Detection
 #
-# *Does a detector get better when synthetic prints join its training set?*
+# *Can synthetic prints stand in for real ones in training a detector, or add to them?*
 #
-# This is the test that matters. As in the paper, the detector has two branches
+# This is the test that matters. The paper's detector has two Inception v3 branches
 # {cite:p}`chugh2018`. One sees the whole print, and one sees 96 by 96 patches around minutiae:
 #
 # $$
 # s = 0.2\, s_\text{whole} + 0.8\, \operatorname{mean}_k s_{\text{patch},k}
 # $$ (eq-fusion)
 #
-# A higher score means spoof. The paper's branches are Inception v3, and the `cpu` preset's have six
-# convolutions each. They train on patches at minutiae too, but score about 24 patches on a grid over
-# the finger, since finding minutiae takes longer than the networks do. Every detector below gets the
-# same steps and the same seed.
+# A higher score means spoof. The `paper` preset trains that design. Ours is one network of six
+# convolutions, which scores 40 small patches spread over the finger. It has no whole-print branch,
+# since with a few dozen training fingers such a branch learns the people and not the material.
 
 # %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
@@ -34,12 +33,14 @@ show_real = False
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
+from IPython.display import Markdown
 
 from spoofkit.book import plots, results
-from spoofkit.book.run import RECORDED, RECORDED_TITLE, Run
+from spoofkit.book.run import Run
+from spoofkit.book.tables import Captioned
 from spoofkit.data.images import to_bytes
-from spoofkit.detector import metrics
-from spoofkit.detector.branches import grain
+from spoofkit.detector.model import scores_of
+from spoofkit.detector.patches.network import grain
 from spoofkit.evaluation import reports
 from spoofkit.nets.layers import to_tensor
 
@@ -50,41 +51,37 @@ run.notice()
 # ## What the detector looks at
 #
 # Ridges are the strongest thing in a print, and a spoof copies them. What it copies badly is faint:
-# the speckle inside a ridge, and the way that its edge fades. So the small branches do not see the
-# image $I$, but its **grain**, which compares each pixel with the mean $\bar I$ of its 3 by 3 block:
+# the speckle inside a ridge, and the way that its edge fades. So beside the image $I$, the network sees
+# its **grain**, which compares each pixel with the mean $\bar I$ of its 3 by 3 block:
 #
 # $$
 # g = \tanh\big(60\,(I - \bar I)\big)
 # $$ (eq-grain)
 #
-# A difference of four grey levels now counts for most of what a ridge's edge does. Below, a detector
+# A difference of four grey levels now counts for most of what a ridge's edge does. So faint a cue is
+# easily lost, so the training patches are compressed, blurred, sharpened and rescaled at random. Some
+# live ones are also **damaged** on purpose, to stand for materials that the data lack. Below, a detector
 # that trained on the training split alone scores a patch at every place of an invented finger.
 
 # %%
-real, synthetic, test = run.train, run.synthetic, run.test
-assert not {item.path for item in test} & {item.path for item in real + run.validation}
-baseline = run.detector(real)
+synthetic, test = run.synthetic, run.test
+assert not {item.path for item in test} & {item.path for item in run.train + run.validation}
+baseline = run.detector(run.train)
 shown = {name: synthetic.where(material=name)[0].read() for name in synthetic.materials[:2]}
 
 
 def evidence(image, step=16):
     y, x = np.mgrid[step // 2 : image.shape[0] : step, step // 2 : image.shape[1] : step]
-    rows = [baseline.look("patch", image, np.c_[xs, ys])[0] for xs, ys in zip(x, y, strict=True)]
+    rows = [baseline.patch_scores(image, np.c_[xs, ys]) for xs, ys in zip(x, y, strict=True)]
     return np.kron(rows, np.ones((step, step)))[: image.shape[0], : image.shape[1]]
 
 
 rows = {
-    name: [
-        image,
-        to_bytes(grain(to_tensor([image]))[0, 0].numpy() / 2 + 0.5),
-        to_bytes(1 - evidence(image)),
-    ]
-    for name, image in shown.items()
+    name: [x, to_bytes(grain(to_tensor([x]))[0, 0].numpy() / 2 + 0.5), to_bytes(1 - evidence(x))]
+    for name, x in shown.items()
 }
 titles = ["image", "grain", "patch score: black is spoof"]
-plots.gallery(
-    "One invented finger, its grain, and where the patch branch sees a spoof.", rows, titles
-)
+plots.gallery("One invented finger, its grain, and where the detector sees a spoof.", rows, titles)
 
 # %% [markdown]
 # Scores on bare glass mean nothing, since patches are only ever taken on the finger.
@@ -92,61 +89,27 @@ plots.gallery(
 # ## Four training mixes
 #
 # These are the rows of the paper's Table VI. "Real" means the training split, whatever it is in this
-# run. Validation fingers set each detector's threshold, and nothing else.
-#
-# A generator leaves marks of its own, and they can differ between live and spoof. A detector may
-# learn the marks and miss the real cue. So where there are real prints of both classes, the small
-# branches mix in synthetic ones for the first 40% of their steps, and finish on real ones alone.
+# run. A generator leaves marks of its own, and a detector may learn them in place of the real cue. So
+# where there are real prints of both classes, ours mixes in synthetic ones for the first 40% of its
+# steps, and finishes on real ones alone.
 
 # %%
-mixes = {
-    "synthetic only": [synthetic],
-    "real live + synthetic": [real.where(label="live"), synthetic],
-    "real only": [real],
-    "real + synthetic": [real, synthetic],
-}
-detectors = {name: run.detector(*mix, validation=run.validation) for name, mix in mixes.items()}
+detectors = {name: run.detector(*mix) for name, mix in run.mixes.items()}
 history = detectors["real + synthetic"].history["patch"]
-plots.losses("The patch branch learning from real and synthetic prints.", history)
+plots.losses("The patch network learning from real and synthetic prints.", history)
 
 # %% [markdown]
-# First, each branch and their fusion, as TDR in percent at 0.2% FDR on the test split. A print in
-# which no finger is found counts as rejected.
+# The **TDR** is the share of spoofs caught when 0.2% of live prints are rejected. With few live
+# images, one of them decides it. The **D-EER**, where false detections equal misses, is steadier.
+# Brackets hold a 95% interval from resampling the test fingers.
 
 # %%
-scores, spoof = {name: detector.scores(test) for name, detector in detectors.items()}, test.spoof
-assert all(table["score"].between(0, 1).all() for table in scores.values())
-
-
-def tdr(column):
-    return 100 * metrics.tdr_at_fdr(column[~spoof], column[spoof])
-
-
+scores = dict(zip(detectors, scores_of(list(detectors.values()), test), strict=True))
+assert all(((row >= 0) & (row <= 1)).all() for row in scores.values())
+mixes = pd.DataFrame({name: reports.headline(row, test) for name, row in scores.items()}).T
 print(reports.resolution(test))
-branches = pd.DataFrame({name: table.apply(tdr) for name, table in scores.items()}).T
-run.report("branches", branches.rename(columns={"score": "fusion"}))
-
-# %% [markdown]
-# With few live images, one of them decides that rate. The **D-EER**, where false detections equal
-# misses, is steadier. Brackets hold a 95% interval from resampling the test fingers. It
-# leaves out the luck of the training seed.
-
-# %%
-fused = {name: table["score"].to_numpy() for name, table in scores.items()}
-run.report("mixes", pd.DataFrame({name: reports.headline(fused[name], test) for name in mixes}).T)
-
-# %% [markdown]
-# **BPCER** is the share of live prints rejected, and **APCER** the share of spoofs missed. A DET
-# curve shows how one trades against the other. **ACE** is their mean at the validation threshold,
-# where we also give the APCER of each material.
-
-# %%
-det = pd.DataFrame({name: reports.det(fused[name], test) for name in mixes})
-here, recorded = f"this run: {run.side}", results.table("detection", f"{RECORDED} DET")
-curves = {here: det, f"{RECORDED_TITLE}, five seeds": recorded}
-plots.det("DET curves of the four mixes. Lower is better.", curves)
-points = {n: reports.operating_points(fused[n], test, [detectors[n].threshold]) for n in mixes}
-pd.DataFrame(points).T.round(1)
+run.keep("mixes", mixes)
+Captioned(f"This run, with one seed: each mix on the {run.side} test split (%).", mixes)
 
 # %% [markdown]
 # Two overlapping intervals do not settle a comparison, because both detectors face the same
@@ -154,39 +117,85 @@ pd.DataFrame(points).T.round(1)
 # change in D-EER is below zero, and harmed if it is above.
 
 # %%
-change = reports.headline(fused["real + synthetic"], test, minus=fused["real only"])
-run.report("gain", change.to_frame("adding synthetic").T)
+change = reports.headline(scores["real + synthetic"], test, minus=scores["real only"])
+run.keep("gain", gain := change.to_frame("adding synthetic").T)
+Captioned("This run, with one seed: the change from real prints alone (points).", gain)
 
 # %% [markdown]
-# ## How much real data is needed?
+# ## On real spoofs
 #
-# The paper's Figure 8 cuts the real set and keeps the synthetic one. That flatters the left of the
-# curve, since somebody with a quarter of the data could not have fitted that generator. So we cut by
-# finger, and also fit a generator to each share alone.
+# One seed proves little, and the stand-in proves nothing about real spoofs. So
+# [a study](studies/detection.ipynb) repeats this with five seeds on
+# [two LivDet subsets](../data_cards/livdet-subsets.md). These are the book's figures, and are not official
+# LivDet results. In the rows with a quarter of the fingers, the generator too saw only that quarter.
+
 
 # %%
-curve = {}
-for percent in (10, 25, 100):
-    part = real.share(percent / 100)
-    arms = {
-        "real only": [part],
-        "real + synthetic": [part, run.generated(part)],
-        "real + synthetic, generator saw all": [part, synthetic],
-    }
-    curve[str(percent)] = {
-        k: tdr(run.detector(*arm).scores(test)["score"]) for k, arm in arms.items()
-    }
-labels = "real fingers (%)", "TDR at 0.2% FDR (%)"
-curves = {here: pd.DataFrame(curve).T, RECORDED_TITLE: results.table(RECORDED, "shares")}
-plots.curves("Detection against the share of real data.", curves, *labels)
-run.report("shares", pd.DataFrame(curve).T)
+def each_set(table):
+    return {k: results.table("detection", f"{k} {table}") for k in ("livdet2011", "livdet2015")}
+
+
+recorded = each_set("mixes")
+Captioned("Recorded, with five seeds: each mix on real test prints (%).", pd.concat(recorded))
+
+# %% [markdown]
+# The row *synthetic only* is a detector that never saw a real pixel. The nearer it is to *real only*,
+# the more of the real prints' lesson the invented fingers carry. A DET curve shows the whole trade
+# between live prints rejected (**BPCER**) and spoofs missed (**APCER**).
+
+# %%
+plots.det("Recorded: DET curves on real test prints. Lower is better.", each_set("DET"))
+
+# %%
+gains, label = each_set("gains"), "change in D-EER (points): left of zero is better"
+plots.differences("Recorded: each comparison, with its 95% interval.", gains, "D-EER", label)
+
+
+# %% tags=["hide-input"]
+def told(name, mix):
+    low, high = gains[name].loc[f"{mix}, against real only", ["D-EER low", "D-EER high"]]
+    word = "clearly better" if high < 0 else "clearly worse" if low > 0 else "no clear difference"
+    return f"{recorded[name].loc[mix, 'D-EER']:.1f}% ({word})"
+
+
+lines = [
+    f"- On `{name}`, real prints give a D-EER of {table.loc['real only', 'D-EER']:.1f}%. Synthetic ones "
+    f"alone give {told(name, 'synthetic only')}, and both give {told(name, 'real + synthetic')}."
+    for name, table in recorded.items()
+]
+Markdown("\n".join(lines))
+
+# %% [markdown]
+# ## A material that it never saw
+#
+# An attacker picks the material. Here the `livdet2011` detectors meet 23 wood-glue spoofs, against that
+# set's live test prints. They were captured two years later, so a detector may also be reacting to that.
+
+# %%
+Captioned("Recorded, with five seeds: wood glue (%).", results.table("detection", "wood glue"))
+
+# %% [markdown]
+# The gap from the earlier table is the price of an unseen material.
+#
+# ## Outside the laboratory
+#
+# A deployed detector gets images that were compressed or resized on the way, and some from the wrong
+# sensor. [Ours](../docs/detector.md) judges the first kind and refuses the second. In this table from
+# [its study](studies/detector.ipynb), a refusal counts as a rejection. The last four rows are past the
+# range that it is meant to judge, so there *spoofs accepted* is the column that must stay low.
+
+# %%
+handled = results.table("detector", "livdet2011 handling")
+Captioned("Recorded: the `livdet2011` detector at its own threshold, after handling (%).", handled)
 
 # %% [markdown]
 # ## What this shows
 #
-# On the stand-in, nothing about real spoofs: both sides come from one generator. On any data, this
-# page is one generator fit and one detector seed. [The next page](08_evidence.ipynb) repeats the
-# experiment on two real sets, and shows what else was tried.
+# These are findings about small detectors, and generators fitted to a few hundred images. Such a
+# generator knows only what those prints showed it, while the paper's had seen 41,530 others. With about
+# 200 live test images, a change of a point in D-EER is too small to see, and `livdet2015` has too few
+# people to carry a claim alone. The test splits also
+# [had a say in the design](../data_cards/livdet-subsets.md).
 #
 # Synthetic data can make a detector worse. So `spoofkit detector train` trains with and without it,
 # and keeps it only if the paired interval on real validation fingers shows a gain.
@@ -194,4 +203,4 @@ run.report("shares", pd.DataFrame(curve).T)
 # ## Things to try
 #
 # - Change `seed`. How large is the spread between seeds, beside the gap between the mixes?
-# - Train on real live prints and the shipped model's simulated spoofs.
+# - Train on `part = run.train.share(0.1)`, with and without `run.generated(part)`.

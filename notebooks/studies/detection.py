@@ -35,18 +35,26 @@ study = Study("detection", data, preset, out)
 runs = {name: Run(study.folder(name), preset) for name in ("livdet2011", "livdet2015")}
 seeds, REAL = range(study.sized(5, 2)), "real only"
 ARMS = (REAL, "synthetic only", "real + synthetic")
+QUARTER, HELPED = "a quarter of real", "a quarter of real + synthetic"
 
 # %% [markdown]
-# ## Three mixes, five seeds
+# ## The mixes, with five seeds
 #
 # The mixes are those of [the detection chapter](../07_detection.ipynb). Refusals are off, and figures
 # are in percent. Intervals come from resampling the test fingers, so they leave out the luck of the
-# generator's seed.
+# generator's seed. `livdet2011` has enough fingers for more: the paper's fourth mix, and a quarter of
+# the training fingers, alone and with a generator that saw only those.
+
+# %%
+mixes = {name: {arm: run.mixes[arm] for arm in ARMS} for name, run in runs.items()}
+run = runs["livdet2011"]
+part = run.train.share(study.sized(0.25, 0.7))
+mixes["livdet2011"] = run.mixes | {QUARTER: [part], HELPED: [part, run.generated(part)]}
 
 # %%
 detectors, scores = {}, {}
 for name, run in runs.items():
-    detectors[name] = {k: [run.detector(*run.mixes[k], seed=s) for s in seeds] for k in ARMS}
+    detectors[name] = {k: [run.detector(*v, seed=s) for s in seeds] for k, v in mixes[name].items()}
     scores[name] = {arm: scores_of(some, run.test) for arm, some in detectors[name].items()}
 
 # %%
@@ -65,7 +73,8 @@ for name, run in runs.items():
 # %%
 for name, run in runs.items():
     own = scores[name]
-    rows = {f"{k}, against {REAL}": reports.headline(own[k], run.test, own[REAL]) for k in ARMS[1:]}
+    pairs = [(k, REAL) for k in own if k != REAL] + [(HELPED, QUARTER)] * (HELPED in own)
+    rows = {f"{a}, against {b}": reports.headline(own[a], run.test, own[b]) for a, b in pairs}
     study.report(f"{name} gains", pd.DataFrame(rows).T)
 
 # %% [markdown]
@@ -73,7 +82,7 @@ for name, run in runs.items():
 
 # %%
 for name, run in runs.items():
-    curves = {arm: reports.det(found, run.test) for arm, found in scores[name].items()}
+    curves = {arm: reports.det(scores[name][arm], run.test) for arm in ARMS}
     study.report(f"{name} DET", pd.DataFrame(curves))
 
 # %% [markdown]
@@ -85,9 +94,7 @@ for name, run in runs.items():
 # %%
 glue = study.load("livdet2013-biometrika-woodglue").scoped("glue")
 unseen = runs["livdet2011"].test.where(label="live") + glue
-rows = {
-    k: reports.headline(scores_of(d, unseen), unseen) for k, d in detectors["livdet2011"].items()
-}
+rows = {k: reports.headline(scores_of(detectors["livdet2011"][k], unseen), unseen) for k in ARMS}
 study.report("wood glue", pd.DataFrame(rows).T)
 
 # %% [markdown]

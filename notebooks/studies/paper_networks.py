@@ -13,7 +13,7 @@
 #
 # Training them to the end needs a GPU and far more prints than we have. This study does two cheaper
 # things: it takes a few steps at full size, and it trains narrow copies for some minutes.
-# [The chapter](../09_paper_networks.ipynb) sets the results beside the other designs.
+# [The chapter](../08_paper_networks.ipynb) sets the results beside the other designs.
 
 # %% tags=["parameters"]
 data = None  # a folder that holds the data sets; without one, tiny stand-ins only test the code

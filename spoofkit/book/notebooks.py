@@ -13,6 +13,7 @@ from IPython import get_ipython
 from IPython.display import display
 
 from spoofkit.book import results
+from spoofkit.book.tables import Captioned
 from spoofkit.runtime.errors import SpoofkitError
 
 KEY = "spoofkit"
@@ -39,10 +40,10 @@ def report(name: str, table: pd.DataFrame, shown: object) -> None:
     display(shown, metadata={KEY: {"name": name, "table": json.dumps(results.to_json(table))}})
 
 
-def titled(name: str, table: pd.DataFrame) -> results.Captioned:
+def titled(name: str, table: pd.DataFrame) -> Captioned:
     """A study's table under its name."""
     small = table.select_dtypes("number").abs().max(axis=None) <= 1  # AUCs and likenesses
-    return results.captioned(f"Recorded: {name}.", table, 3 if small else 2)
+    return Captioned(f"Recorded: {name}.", table, 3 if small else 2)
 
 
 def reported(notebook: nbformat.NotebookNode) -> dict[str, pd.DataFrame]:

@@ -15,6 +15,7 @@ from filelock import FileLock
 from IPython.display import Markdown
 
 from spoofkit.book import notebooks, results
+from spoofkit.book.tables import Captioned
 from spoofkit.data import images, reading
 from spoofkit.data.overlap import refuse_leaky_splits
 from spoofkit.data.sets import Print, PrintSet
@@ -216,12 +217,12 @@ class Run:
         """Changes with anything but code that can change a figure."""
         return digest(self.real.digest, asdict(self.settings), self.seed, model_digest(None))
 
-    def report(self, name: str, table: pd.DataFrame, caption: str = "", decimals: int = 1) -> None:
+    def report(self, name: str, table: pd.DataFrame, caption: str, decimals: int = 1) -> None:
         """Show a table above its recorded counterpart, and store it for recording and gathering."""
         tables = {f"this run: {self.side}": table}
         if results.has(RECORDED, name):
             tables[RECORDED_TITLE] = results.table(RECORDED, name)
-        notebooks.report(name, table, results.captioned(caption, pd.concat(tables), decimals))
+        notebooks.report(name, table, Captioned(caption, pd.concat(tables), decimals))
 
     def keep(self, name: str, table: pd.DataFrame) -> None:
         """Store the table behind a figure, as `report` does, and show nothing."""

@@ -7,7 +7,6 @@ import pandas as pd
 
 from spoofkit.data.sets import PrintSet
 from spoofkit.detector import metrics
-from spoofkit.evaluation.errors import Errors
 
 DET_POINTS = (0.2, 0.5, 1, 2, 5, 10, 20, 40)  # percent of live prints rejected
 HEADLINES: dict[str, metrics.Metric] = {
@@ -29,14 +28,6 @@ def headline(scores: np.ndarray, prints: PrintSet, minus: np.ndarray | None = No
         figures[name] = _mean(metric, scores, prints) - base
         figures |= {f"{name} low": 100 * low, f"{name} high": 100 * high}
     return pd.Series(figures)
-
-
-def operating_points(scores: np.ndarray, prints: PrintSet, thresholds: list[float]) -> pd.Series:
-    """The rates that `evaluate` reports, each run at its own threshold."""
-    runs = zip(np.atleast_2d(scores), thresholds, strict=True)
-    means = pd.DataFrame([Errors(prints, *run).values() for run in runs]).mean()
-    others = ["D-EER", "TDR at 0.2% FDR", "BPNRR", "APNRR"]
-    return means.drop(others).rename({"APCER": "worst APCER"})
 
 
 def det(scores: np.ndarray, prints: PrintSet) -> pd.Series:

@@ -80,7 +80,7 @@ def test_the_chapters_are_recorded_on_the_set_that_they_quote(data, tmp_path, mo
         f'{HEADER}# %% tags=["parameters"]\n'
         "data = preset = sensor = ppi = seed = show_real = None\n"
         "# %%\nimport pandas as pd\nfrom spoofkit.book.run import Run\nrun = Run(data, preset)\n"
-        'run.report("counted", pd.DataFrame({"prints": [len(run.test)]}, ["test"]))\n'
+        'run.report("counted", pd.DataFrame({"prints": [len(run.test)]}, ["test"]), "Prints.")\n'
     )
     monkeypatch.setattr(runner, "chapters", lambda: [chapter])
     runner.record_studies(data, ["LivDet2011"], "smoke", out := tmp_path / "out")

@@ -56,8 +56,6 @@ def test_a_report_of_two_runs_worked_by_hand():
     runs = np.array([[*LIVE, *SPOOF], [0, 0, 0, 0, 1, 1, 1, 0.2]])
     assert reports.headline(runs, prints)[["TDR", "D-EER"]].tolist() == [75, 12.5]
     assert reports.headline(runs, prints, minus=runs).abs().max() == 0
-    points = reports.operating_points(runs, prints, [0.55, 0.5])
-    assert points[["APCER: glue", "APCER: wax", "worst APCER", "ACE"]].tolist() == [50, 25, 75, 25]
     assert reports.det(runs, prints)[["0.2", "40"]].tolist() == [25, 0]
     assert "cannot resolve 0.2% or 1.0%" in reports.resolution(prints)
 

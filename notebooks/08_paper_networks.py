@@ -18,6 +18,7 @@
 
 # %% tags=["hide-input"]
 from spoofkit.book import plots, results
+from spoofkit.book.tables import Captioned
 from spoofkit.data.images import decode
 
 # %% [markdown]
@@ -27,7 +28,7 @@ from spoofkit.data.images import decode
 # resumed from its checkpoint. The last column extends the measured step to the preset's schedule.
 
 # %%
-results.captioned("Recorded: one step at full size.", results.table("paper-networks", "steps"))
+Captioned("Recorded: one step at full size.", results.table("paper-networks", "steps"))
 
 # %% [markdown]
 # ## Narrow, for minutes
@@ -38,14 +39,14 @@ results.captioned("Recorded: one step at full size.", results.table("paper-netwo
 # design is better at full size.
 
 # %%
-results.captioned("Recorded: the narrow trainings.", results.table("paper-networks", "training"))
+Captioned("Recorded: the narrow trainings.", results.table("paper-networks", "training"))
 
 # %%
 designs = results.table("paper-networks", "measures")
 sheet, names = decode(results.FOLDER / "narrow.png")[0], list(designs.columns[1:])
 prints = [sheet[:, 512 * n : 512 * (n + 1)] for n in range(len(names))]
 plots.gallery("What each pair of stages draws after that training.", {"": prints}, names)
-results.captioned("Recorded: means and match scores for each pair of stages.", designs)
+Captioned("Recorded: means and match scores for each pair of stages.", designs)
 
 # %% [markdown]
 # ## The identity loss
@@ -55,7 +56,7 @@ results.captioned("Recorded: means and match scores for each pair of stages.", d
 # Bozorth3's on the same pairs. It describes ridge flow and spacing more than minutiae.
 
 # %%
-results.captioned("Recorded: errors of verification.", results.table("shipped", "embedding"))
+Captioned("Recorded: errors of verification.", results.table("shipped", "embedding"))
 
 # %% [markdown]
 # ## What this shows

@@ -15,8 +15,8 @@
 #
 # `python benchmarks/speed.py` recorded these in one run, from an empty cache. A command's time includes
 # its start-up, and its memory is the peak over all its processes. Generation runs from the seed to PNG
-# files, with 3 impressions of the shipped model's 7 materials unless it says otherwise. The paper's
-# networks are timed with nothing around them, in float32 at their best batch size.
+# files of 512 by 512, with three **learned** prints of each finger unless it says otherwise. The paper's
+# networks do the same work with nothing around them, in float32 at their best batch size.
 
 # %% tags=["hide-input"]
 import platform
@@ -25,23 +25,24 @@ from importlib.metadata import version
 import pandas as pd
 
 from spoofkit.book import results
+from spoofkit.book.tables import Captioned
 
-results.table("speed", "speed").round(2)
+Captioned("Recorded: each feature on two cores.", results.table("speed", "speed"))
 
 # %% [markdown]
 # The same run, against the project's targets for two cores. A processor without bfloat16 runs the
 # networks in float32, and an older one can take two or three times as long over everything.
 
 # %% tags=["hide-input"]
-results.table("speed", "targets").round(2)
+Captioned("Recorded: the targets for speed.", results.table("speed", "targets"))
 
 # %% [markdown]
 # ## Where the recorded figures come from
 #
-# Each row is a file in `results/`. `minutes` is the time that the book's chapters took on that data.
+# Each row is a file in `results/`. `minutes` leaves out any training that was already in the cache.
 
 # %% tags=["hide-input"]
-results.prose(results.origins().rename_axis("file"))
+Captioned("How each file of results was made.", results.origins())
 
 # %% [markdown]
 # ## This build
@@ -51,4 +52,4 @@ results.prose(results.origins().rename_axis("file"))
 # %% tags=["hide-input"]
 packages = ("spoofkit", "torch", "numpy", "nbis-py", "papermill", "mystmd")
 versions = {"Python": platform.python_version()} | {name: version(name) for name in packages}
-pd.Series(versions).to_frame("version")
+Captioned("The software of this build.", pd.Series(versions).to_frame("version"))

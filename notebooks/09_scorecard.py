@@ -14,13 +14,15 @@
 # Every figure of ours on this page is read from `results/`, and none comes from the stand-in. **Our
 # data differ from the paper's**: a LivDet 2011 subset from another sensor, about a hundredth of its
 # training images, small networks and another matcher. So "not reproduced" means not reproduced
-# under these conditions. Brackets hold 95% intervals, and the folded code has each verdict's rule.
+# under these conditions. Brackets hold 95% intervals. The generator is the one fitted to that
+# subset, and detection figures are means of five seeds.
 
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
 from spoofkit.book import results
+from spoofkit.book.tables import Captioned, interval
 from spoofkit.detector.metrics import percentage
 
 estimates, leakage = (results.table("livdet2011", name) for name in ("estimates", "leakage"))
@@ -28,13 +30,13 @@ mixes, gains = (results.table("detection", f"livdet2011 {name}") for name in ("m
 rows = {}
 
 
-def claim(text, paper, ours, holds, exceeds=False):
+def claim(text, paper, ours, rule, holds, exceeds=False):
     verdict = "exceeded" if exceeds else "reproduced" if holds else "not reproduced"
-    rows[text] = {"paper": paper, "ours": ours, "verdict": verdict}
+    rows[text] = {"paper": paper, "ours": ours, "it holds if": rule, "verdict": verdict}
 
 
 def told(value, low, high, unit="%"):
-    return results.interval(value, low, high, unit)
+    return interval(value, low, high, unit)
 
 
 def both(name, unit="%"):
@@ -44,45 +46,50 @@ def both(name, unit="%"):
 
 real, made, ours = both("the judge's TDR")
 text = "A detector trained on real prints catches synthetic spoofs as often (Table III)"
-claim(text, "real 99.5%, synthetic 99.7%", ours, abs(real["value"] - made["value"]) <= 5)
+rule = "The two rates are within 5 points."
+claim(text, "real 99.5%, synthetic 99.7%", ours, rule, abs(real["value"] - made["value"]) <= 5)
 
 for measure, a, b in (("minutiae", 55.56, 40.45), ("NFIQ 2", 60.18, 44.34)):
     real, made, ours = both(measure, "")
     gap, papers = abs(made["value"] / real["value"] - 1), 1 - b / a
     widest = max(abs(made["high"] / real["low"] - 1), abs(made["low"] / real["high"] - 1))
-    text = f"Real and synthetic prints are close in mean {measure} (Table IV)"
-    claim(text, f"real {a:.1f}, synthetic {b:.1f}", ours, gap <= papers, widest < papers)
+    text = f"Real and synthetic live prints are close in mean {measure} (Table IV)"
+    rule = f"The gap is within the paper's {papers:.0%}."
+    claim(text, f"real {a:.1f}, synthetic {b:.1f}", ours, rule, gap <= papers, widest < papers)
 
 real, made, ours = both("TAR at the lowest FAR")
 text = "Synthetic fingers match as well as real ones (Table V)"
-claim(text, "real 99.9%, synthetic 100%", ours, made["value"] >= real["value"] - 5)
+rule = "Synthetic is at most 5 points lower."
+claim(text, "real 99.9%, synthetic 100%", ours, rule, made["value"] >= real["value"] - 5)
 
 across = estimates.loc["spoofs that match their live finger: synthetic"]
 text = "A synthetic spoof matches its live finger (Figure 6)"
-claim(text, "shown as a histogram", told(*across), across["value"] >= 90)
+claim(text, "shown as a histogram", told(*across), "At least 90% match.", across["value"] >= 90)
 
 flagged, fingers = (int(leakage.loc["training fingers", name]) for name in ("flagged", "fingers"))
 share = percentage(np.arange(fingers) < flagged)  # at worst, each flagged pair is another finger
-text = "Few synthetic fingers match a training finger"
-claim(text, "1.9% of 1,500", f"{told(*share)} of {fingers}", share[0] <= 1.9, share[2] < 1.9)
+text, rule = "Few synthetic fingers match a training finger", "The share is at most the paper's."
+claim(text, "1.9% of 1,500", f"{told(*share)} of {fingers}", rule, share[0] <= 1.9, share[2] < 1.9)
 
 TDR, EER = ([name, f"{name} low", f"{name} high"] for name in ("TDR", "D-EER"))
 for mix, low, high in (("synthetic only", 36.5, 42.3), ("real live + synthetic", 73.0, 80.1)):
     rate, worst, best = mixes.loc[mix, TDR]
     text = f"Training on {mix} catches many real spoofs (Table VI)"
-    claim(text, f"TDR {low}% to {high}%", told(rate, worst, best), rate >= low, worst > high)
+    ours, rule = f"TDR {told(rate, worst, best)}", "The TDR reaches the paper's lower figure."
+    claim(text, f"TDR {low}% to {high}%", ours, rule, rate >= low, worst > high)
 
 change = gains.loc["real + synthetic, against real only"]
 ours = f"TDR changes by {told(*change[TDR], '')} points, and D-EER by {told(*change[EER], '')}"
 text = "Adding synthetic prints improves a detector (Table VI)"
-claim(text, "TDR from 84.4% to 98.6%", ours, change["D-EER high"] < 0)
+rule = "The change in D-EER is below zero across its interval."
+claim(text, "TDR from 84.4% to 98.6%", ours, rule, change["D-EER high"] < 0)
 
-part, whole = (mixes.loc[n] for n in ("25% real + synthetic, generator saw all", "real only"))
+part, whole = (mixes.loc[n] for n in ("a quarter of real + synthetic", "real only"))
 ours = f"TDR {told(*part[TDR])} against {told(*whole[TDR])}; "
 ours += f"D-EER {told(*part[EER])} against {told(*whole[EER])}"
 holds = part["TDR"] >= whole["TDR"] - 2 and part["D-EER"] <= whole["D-EER"] + 1
 text = "A quarter of the real prints, with synthetic ones, does as well as all (Figure 8)"
-claim(text, "a similar TDR", ours, holds)
+claim(text, "a similar TDR", ours, "It loses at most 2 points of TDR and 1 of D-EER.", holds)
 
 for text, paper, reason in (
     ("Detection on the GCT data (Table VI)", "TDR 100%", "That data is not public."),
@@ -90,20 +97,24 @@ for text, paper, reason in (
     ("The full-size networks draw realistic prints", "Figures 3 and 4", "We did not train them."),
 ):
     rows[text] = {"paper": paper, "ours": reason, "verdict": "not testable here"}
-results.prose(pd.DataFrame(rows).T.rename_axis("claim"))
+table = pd.DataFrame.from_dict(rows, "index")[["paper", "ours", "it holds if", "verdict"]]
+Captioned("Recorded: the paper's claims on the LivDet 2011 subset.", table)
 
 # %% [markdown]
 # ## What this shows
+#
+# "Exceeded" means that our whole interval is better than the paper's best figure. The test of Figure 8 is
+# harder than the paper's, since our generator saw only that quarter too.
 #
 # A verdict of "reproduced" says that the claim also held for small networks on little data. One of
 # "not reproduced" does not refute the paper, whose generator saw 41,530 real images. It does say that
 # a researcher with a few hundred prints should test the claim before relying on it.
 #
 # The intervals resample fingers, apart from those of match rates, which treat pairs as independent.
-# They leave out the luck of the generator's seed. [Run times](11_run_times.ipynb) lists the command and
+# They leave out the luck of the generator's seed. [Run times](10_run_times.ipynb) lists the command and
 # commit behind each figure.
 #
 # ## Things to try
 #
 # - Unfold the code, and change a rule that you find too strict or too lenient.
-# - Read the detection claims from `livdet2015` in place of `livdet2011`.
+# - Set these beside the `livdet2015` rows of [the detection chapter](07_detection.ipynb).
