@@ -58,6 +58,8 @@ def generate(
 
     Fingers that match a print of `screen` are redrawn. `shard=(i, n)` writes one of n parts, and
     whichever part ends last writes the manifest.
+
+    >>> spoofkit.generate("synthetic", fingers=100, impressions=3, model="model")
     """
     (part, parts), generator = shard, Generator.load(model)
     if min(fingers, impressions) < 1:
@@ -110,7 +112,12 @@ def fit(
     pretrain: PrintSet | None = None,
     model: str | Path | None = None,
 ) -> Path:
-    """`fitting.fit`. Then check the model's realism, and look for copies, and say so in its card."""
+    """Fit a generator to the training split, and report its realism and leakage checks in its card.
+
+    The same call resumes. With `model`, the materials of `prints` are added to its own.
+
+    >>> spoofkit.fit(spoofkit.load("DATA"), "model")
+    """
     folder, chosen = fitting.fit(prints, out, preset, seed, pretrain, model), presets.preset(preset)
     if rank() == 0:
         smoke, untested = chosen.name.endswith("smoke"), prints.filter(lambda p: p.split != "test")

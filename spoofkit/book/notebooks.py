@@ -54,7 +54,10 @@ def reported(notebook: nbformat.NotebookNode) -> dict[str, pd.DataFrame]:
 
 
 def gather(folder: str | Path, name: str) -> pd.DataFrame:
-    """The table `name` of every notebook that papermill wrote to `folder`, beside its parameters."""
+    """The table `name` of every notebook that papermill wrote to `folder`, beside its parameters.
+
+    >>> spoofkit.gather("sweep", "displacement")
+    """
     parts = []
     for path in sorted(Path(folder).glob("*.ipynb")):
         notebook = nbformat.read(path, 4)

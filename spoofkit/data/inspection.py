@@ -67,6 +67,8 @@ def inspect(data: str | Path, sensor: str | None = None, ppi: int | None = None)
     """Counts of every image found, usable or not, and the problems among them.
 
     `unnamed` images do not tell their finger. Each counts as one here, and a matcher groups them later.
+
+    >>> spoofkit.inspect("DATA")
     """
     prints = examine(*index(data, sensor), ppi)
     found, unnamed = list(problems(prints)), len(prints.where(named=False))

@@ -201,6 +201,9 @@ def load(
     """The usable prints of one sensor. Each image left out is logged, with the reason.
 
     With `test=False`, the files of the test split are not opened.
+
+    >>> prints = spoofkit.load("DATA")
+    >>> prints.where(split="train", label="live")
     """
     prints, stated = index(data, sensor)
     sensors = sorted({item.sensor for item in prints if not (item.problem or _of_any_sensor(item))})

@@ -52,6 +52,8 @@ def calibrate(
 
     It comes from new live `prints`, or else from the stored validation scores. Returns what that
     sample supports.
+
+    >>> print(spoofkit.calibrate("detector", "strict", bpcer=0.01))
     """
     if not 0 < bpcer < 0.5:
         raise SpoofkitError(

@@ -13,7 +13,10 @@ from spoofkit.runtime.files import whole
 
 
 def export_onnx(folder: str | Path, out: str | Path) -> None:
-    """Write the detector in `folder` to `out`, with its threshold in the file's metadata."""
+    """Write the detector in `folder` to `out`, with its threshold in the file's metadata.
+
+    >>> spoofkit.export_onnx("detector", "detector.onnx")
+    """
     if Path(out).exists():
         raise SpoofkitError(f"{out} exists. Choose another name.")
     detector = Detector.load(folder)

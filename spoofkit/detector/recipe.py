@@ -26,6 +26,8 @@ def make_detector(
     """Train on the sets' training splits, write the detector and its card, and return the card.
 
     Generated prints are used only if they help on real fingers, where that can be told.
+
+    >>> print(spoofkit.make_detector([spoofkit.load("DATA")], "detector"))
     """
     schedule = presets.preset(preset).detector
     prints = PrintSet("the data", tuple(item for prints in sets for item in prints))

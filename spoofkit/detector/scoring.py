@@ -25,6 +25,8 @@ def score_files(
     """Write one row for each image, and return how many could not be judged.
 
     With `foreign`, images unlike the training prints are scored too. `say` is given a summary.
+
+    >>> spoofkit.score_files(spoofkit.Detector.load("detector"), "IMAGES", "scores.csv")
     """
     path = Path(out)
     if path.exists() and not _is_score_file(path):

@@ -42,6 +42,8 @@ def compare(
     """Measure a set from any generator against real prints. The same call resumes.
 
     Writes `report.html`, its figures and `report.json`, and returns what the last holds.
+
+    >>> spoofkit.compare("synthetic", "DATA", "comparison")["summary"]
     """
     chosen = presets.preset(preset)
     if not isinstance(synthetic, PrintSet):

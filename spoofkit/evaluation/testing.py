@@ -64,6 +64,8 @@ def evaluate(
     """Test a detector or a score file on the test split, or on all of a set that has none.
 
     Writes `report.html`, its figures and `report.json`, and returns what the last holds.
+
+    >>> spoofkit.evaluate("DATA", "report", detector="detector")["d_eer"]
     """
     if (detector is None) == (scores is None):
         raise SpoofkitError("Give either --detector or --scores.")

@@ -29,7 +29,10 @@ NODES = np.stack(np.meshgrid(_AXIS, _AXIS), -1)  # x and y from the print's cent
 
 @dataclass(frozen=True)
 class Variation:
-    """How impressions of a finger differ. The defaults are the paper's."""
+    """How impressions of a finger differ. The defaults are the paper's.
+
+    >>> spoofkit.Controls(variation=spoofkit.Variation(sigma=1.2))
+    """
 
     rotation: float = 30.0  # degrees either way
     translation: float = 25.0  # pixels at 500 ppi either way

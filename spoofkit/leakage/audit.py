@@ -297,6 +297,8 @@ def audit(
     `control` is real fingers that the generator never saw. By default they are those of `real`
     that `fit` holds out. `threshold` is Bozorth3's, and by default comes from pairs of different real
     fingers. The checks of flow and texture take up to `sample` prints of each side.
+
+    >>> spoofkit.audit(spoofkit.load("synthetic"), spoofkit.load("DATA")).outcome
     """
     if threshold is not None and threshold < 1:
         raise SpoofkitError(f"The threshold is {threshold}. It must be 1 or more.")

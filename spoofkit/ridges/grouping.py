@@ -112,6 +112,8 @@ def named(prints: PrintSet) -> PrintSet:
     """The same prints, with one name for each finger and its subject, so that they can be split.
 
     Each split is grouped alone, so no test print has a say in training.
+
+    >>> spoofkit.named(spoofkit.load("DATA")).with_test_split()
     """
     splits, found = defaultdict(list), dict[Print, Print]()
     for item in prints:

@@ -76,6 +76,8 @@ class PrintDataset(Dataset[Example]):
 
     Smaller frames are padded to the largest. `crop` gives a square on the finger instead: at random,
     or with `centred` always the same. `details` adds a dictionary of material, finger and path.
+
+    >>> image, label = spoofkit.PrintDataset(spoofkit.load("DATA"), split="train")[0]
     """
 
     def __init__(
@@ -119,6 +121,8 @@ class PrintStream(IterableDataset[Example]):
 
     Loader workers and `torchrun` processes each take other fingers. With `balanced`, each impression
     comes live and in one spoof material, and the materials take turns.
+
+    >>> image, label = next(iter(spoofkit.PrintStream(impressions=3)))
     """
 
     def __init__(
