@@ -21,7 +21,7 @@ from spoofkit.detector.patches.training import PatchTask
 from spoofkit.detector.recipe import gain
 from spoofkit.runtime.presets import PRESETS, Schedule
 
-QUICK = replace(PRESETS["smoke"], detector=Schedule("cpu", 8, 250, 28))
+QUICK = replace(PRESETS["smoke"], detector=Schedule("cpu", 8, 400, 28))
 NOISE = np.random.default_rng(0).normal(0, 1, (400, 400))
 
 
@@ -183,8 +183,11 @@ def test_cross_validation_never_scores_a_subject_that_trained(small, monkeypatch
 
 
 def test_generated_prints_are_used_only_for_a_clear_gain(small):
-    noise = np.random.default_rng(0).random((2, len(small)))
-    good, bad, other = (validation.Validation(small, s) for s in (small.spoof + noise[0], *noise))
+    noise = np.random.default_rng(0).random(len(small))
+    nudged = noise + (np.arange(len(small)) == small.spoof.argmax())  # better on one print alone
+    good, bad, other = (
+        validation.Validation(small, s) for s in (small.spoof + noise, noise, nudged)
+    )
     assert gain(good, bad)[0] and not any(
         gain(*p)[0] for p in ((bad, good), (good, good), (other, bad))
     )

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import spoofkit
 from spoofkit.data.images import Frame, to_working_ppi
 from spoofkit.impression import skin
+from spoofkit.master.fields import CANVAS
+from spoofkit.ridges.filters import enlarge
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import devices, storage
 from spoofkit.runtime.presets import TextureSchedule
@@ -18,7 +20,7 @@ from spoofkit.texture.likelihood.training import fit_likelihood
 from spoofkit.texture.looks import fit_material
 from spoofkit.texture.sensor import Sensor, fit_sensor
 
-SMALL = Sensor(Frame(96, 112, 500), np.full((112, 96), 0.8, np.float32), 9.0)
+SMALL = Sensor(Frame(96, 112, 500), np.ones((112, 96), np.float32), 9.0)
 
 
 def shot(generator, finger=0):
@@ -103,19 +105,21 @@ def test_reading_a_sensors_frame_gives_the_sampled_pixels_back(generator, frame)
     assert saved.shape == (frame.height, frame.width) and error <= (frame.ppi > 500)
 
 
-def test_a_crease_is_found_and_drawn(generator):
-    canvases = [sampling.Canvas(shot(generator), generator.texture.sensor) for _ in "ab"]
-    canvases[1].planes[258:263, 200:320, planes.CREASES] = 230
-    for canvas in canvases:
-        sampling.draw_one(generator.texture.renderers["all"].network, canvas)
-    layers = canvases[0].planes[6:-6, 6:-6] / np.float32(255)
-    plain, creased = (
-        skin.find_creases(
-            1 - c.image / np.float32(255), 2 * layers[..., planes.RIDGES] - 1, 99 + layers[..., 0]
-        )
-        for c in canvases
-    )
-    assert creased[253:256, 210:300].mean() > 0.3 + plain[253:256, 210:300].mean()
+def test_a_crease_is_drawn_and_found(generator, monkeypatch):
+    def across(rng):
+        line = np.zeros((CANVAS, CANVAS), np.float32)
+        line[CANVAS // 2 - 2 : CANVAS // 2 + 2] = 1
+        return line
+
+    darkness, found = [], []
+    for creases in (lambda rng: 0 * across(rng), across):
+        monkeypatch.setattr(skin, "creases", creases)
+        darkness.append(1 - generator.image() / np.float32(255))
+        placed = shot(generator).impression
+        found.append(skin.find_creases(darkness[-1], placed.ridges, 99 + darkness[-1]))
+    under = (placed.creases > 0.9) & (enlarge(shot(generator).touch()[0]) > 30)
+    assert darkness[1][under].mean() < 0.5 * darkness[0][under].mean()
+    assert found[1][under].mean() > 0.3 + found[0][under].mean()
 
 
 def test_the_renderer_learns_and_stores_nothing_for_each_print(small, tmp_path):
