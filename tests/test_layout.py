@@ -1,5 +1,6 @@
 import ast
 
+import spoofkit
 from spoofkit.runtime.files import PACKAGE
 
 ORDER = "runtime data ridges nets master impression texture synthesis detector evaluation leakage"
@@ -25,3 +26,9 @@ def test_each_folder_imports_only_from_those_above_it():
 
 def test_ridge_analysis_holds_no_network():
     assert not any(n[0] == "torch" for path in PACKAGE.glob("ridges/*.py") for n in imported(path))
+
+
+def test_every_public_name_completes_and_shows_an_example():
+    assert {"Generator", "evaluate"} <= set(dir(spoofkit)) and "Any" not in dir(spoofkit)
+    names = set(spoofkit.__all__) - {"SpoofkitError"}
+    assert [name for name in names if ">>>" not in getattr(spoofkit, name).__doc__] == []

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from signal import SIGKILL
+from zipfile import ZipFile
 
 import nbformat
 import pytest
@@ -184,6 +185,66 @@ def test_the_site_works_in_a_browser_under_a_sub_path(site):
         with page.expect_download() as download:
             page.get_by_text("Download this notebook").click()
         assert nbformat.read(download.value.path(), 4).cells
+
+
+def test_search_finds_only_real_words_and_obeys_the_keyboard_with_storage_denied(site):
+    with browse(site) as (page, address):
+        page.add_init_script("Object.defineProperty(window, 'localStorage', {get() {throw 0}})")
+        page.goto(address + "index.html")
+        page.keyboard.press("Tab")
+        assert page.evaluate("document.activeElement.className") == "skip"
+        page.fill("#search", "xylophone")
+        page.get_by_text("Nothing found.").wait_for()
+        page.fill("#search", "finger")
+        page.locator("#found a").nth(9).wait_for()
+        page.keyboard.press("ArrowDown")
+        assert page.evaluate("!!document.activeElement.closest('#found')")
+        page.keyboard.press("Escape")
+        assert not page.locator("#found a").count()
+        page.fill("#search", "license")
+        page.locator("#found a").first.wait_for()
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        assert "licence" in page.inner_text("article").lower()
+
+
+def test_folded_code_stays_folded_and_a_cut_table_says_so(site):
+    with browse(site) as (page, address):
+        page.goto(address + "master-prints.html")
+        page.click("#fold")
+        page.goto(address + "quality.html")
+        assert not page.locator("details.cell[open]").count()
+        page.locator(".table.cut").first.wait_for()
+
+
+def test_every_table_of_results_has_a_caption(executed):
+    outputs = (
+        output.get("data", {}).get("text/html", "")
+        for path in executed.glob("*.ipynb")
+        for cell in nbformat.read(path, 4).cells
+        for output in cell.get("outputs", [])
+    )
+    tables = [html for html in outputs if "<table" in html]
+    assert len(tables) > 30 and all(re.search(r"<caption>\w", html) for html in tables)
+
+
+def test_the_source_download_holds_what_make_needs(site):
+    names = {
+        name.removeprefix("spoofkit/") for name in ZipFile(site / "spoofkit-source.zip").namelist()
+    }
+    notebooks = {p.relative_to(SOURCE).as_posix() for p in (*runner.chapters(), *runner.studies())}
+    assert (
+        notebooks | {"Makefile", "pyproject.toml", "spoofkit/weights/texture.safetensors"} <= names
+    )
+    assert not any(name.endswith(".ipynb") for name in names)
+
+
+def test_a_relative_path_starts_where_make_lab_did(small_folder, monkeypatch):
+    monkeypatch.setenv("SPOOFKIT_START", str(small_folder.parent))
+    assert Run(small_folder.name, "smoke").train
+    with pytest.raises(SpoofkitError, match="typo does not exist. Set `data`") as caught:
+        Run("typo").notice()
+    assert len(caught.value._render_traceback_()) == 1
 
 
 def test_a_set_without_spoofs_gets_simulated_ones(small_folder):

@@ -154,3 +154,11 @@ def test_damaged_and_newer_files_are_refused(tmp_path):
     for name, message in (("a", "Upgrade"), ("b", "damaged")):
         with pytest.raises(SpoofkitError, match=message):
             storage.load(tmp_path / name, "detector")
+
+
+def test_a_finger_and_a_short_material_name_serve_in_every_call(generator):
+    finger = generator.finger(3)
+    drawn = next(generator.render(generator.impression(finger, 0), ["latex"])).image
+    assert np.array_equal(generator.image(finger, 0, "latex"), drawn)
+    assert np.array_equal(generator.image(3, 0, "simulated-latex"), drawn)
+    assert np.asarray(generator.show(3)).size > drawn.size

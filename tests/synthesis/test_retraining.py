@@ -38,6 +38,10 @@ def test_every_stage_trains_without_opening_a_reserved_print(folder, tmp_path):
     assert len({item.subject for item in prints.where(split="test")}) == 3
     lost = {"path": tmp_path / "missing.png", "content": "in no cache"}
     items = tuple(replace(item, **lost) if item.split == "test" else item for item in prints)
+    for seed, rare in enumerate(("arch", "tented-arch")):  # a few fingers may lack these classes
+        controls = spoofkit.Controls(rare, variation=spoofkit.Variation(rotation=0))
+        more = spoofkit.generate(folder.parent / rare, 5, 1, ["live"], seed, controls=controls)
+        items += tuple(replace(p, split="train") for p in spoofkit.load(more).scoped(rare))
     retraining.retrain(PrintSet(prints.name, items), list(retraining.STAGES), tmp_path)
     assert changed(tmp_path) == {path.stem for path in WEIGHTS.glob("*.safetensors")}
     generator = spoofkit.Generator.load(tmp_path)
