@@ -11,8 +11,11 @@ import spoofkit
 from spoofkit.cli import app
 from spoofkit.data import images
 from spoofkit.ridges.maps import Maps
+from spoofkit.runtime.files import WEIGHTS
+from spoofkit.runtime.presets import TextureSchedule
 from spoofkit.synthesis.fitting import seen_by_fit
 from spoofkit.synthesis.writing import model_digest
+from spoofkit.texture.likelihood.training import fit_likelihood
 from spoofkit.texture.sensor import fit_sensor
 
 
@@ -79,9 +82,17 @@ def test_a_fitted_model_writes_its_sensors_frame_and_materials(cli, sensor_set, 
     assert made.materials == ["live", "woodglue"] and made.frame == images.Frame(400, 432, 500)
     background = spoofkit.Generator.load(tmp_path / "model").texture.sensor.background
     assert np.abs(background - np.linspace(0.6, 0.9, 400)).mean() < 0.03
-    assert made[0].read()[:, :8].mean() < made[0].read()[:, -8:].mean() - 40
     files = [p for name in ("model", "set") for p in (tmp_path / name).rglob("*") if p.is_file()]
     assert not any(b"private-name" in path.read_bytes() for path in files)
+
+
+def test_a_short_fit_learns_to_draw_a_shaded_background(sensor_set, generator):
+    maps = Maps(spoofkit.load(sensor_set).where(split="train", label="live"))
+    schedule = TextureSchedule("cpu", 96, steps=400, batch=32)
+    texture = fit_likelihood(maps, fit_sensor(maps), schedule, 0, WEIGHTS)
+    drawn = replace(generator, texture=texture).image() / 255
+    edges = [np.median(drawn[:, :8]), np.median(drawn[:, -8:])]
+    assert edges == pytest.approx([0.6, 0.9], abs=0.06)
 
 
 def test_adding_a_material_leaves_the_others_as_they_were(cli, sensor_set, small, tmp_path):
@@ -130,7 +141,7 @@ def test_detector_train_and_score(cli, sensor_set, small_folder, tmp_path):
     )
     assert "Judged 8 of 11 images" in said and "Not judged: 1 (no finger found)" in said
     rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
-    judged = [row for row in rows if row["status"] == "ok"]
+    judged = [row for row in rows if row["path"].startswith(("live/", "spoof/"))]
     assert len(rows) == 11 and len(judged) == 8 and all(0 <= float(r["score"]) <= 1 for r in judged)
     assert {(r["score"], r["decision"]) for r in rows if r not in judged} == {("", "")}
     with pytest.raises(spoofkit.SpoofkitError, match="not a score file"):

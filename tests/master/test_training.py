@@ -3,7 +3,7 @@ from dataclasses import replace
 import torch
 from histories import fall
 
-from spoofkit.detector.branches import InceptionBranch
+from spoofkit.detector.branches.networks import InceptionBranch
 from spoofkit.master.biggan import BigGenerator, BigTask
 from spoofkit.master.flow_gan import FlowTask
 from spoofkit.runtime import training
