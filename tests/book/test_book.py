@@ -242,7 +242,7 @@ def test_the_source_download_holds_what_make_needs(site):
 def test_a_relative_path_starts_where_make_lab_did(small_folder, monkeypatch):
     monkeypatch.setenv("SPOOFKIT_START", str(small_folder.parent))
     assert Run(small_folder.name, "smoke").train
-    with pytest.raises(SpoofkitError, match="typo does not exist. Set `data`") as caught:
+    with pytest.raises(SpoofkitError, match=r"typo does not exist\. Set `data`") as caught:
         Run("typo").notice()
     assert len(caught.value._render_traceback_()) == 1
 
