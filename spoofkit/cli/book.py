@@ -53,13 +53,13 @@ def studies(
         Path | None, Argument(help="A folder that holds the data sets. Default: tiny stand-ins.")
     ] = None,
     only: Annotated[
-        str, Option(help="Which to run, such as shipped,detection. Default: all.")
-    ] = "",
+        list[str] | None, Option(help="Which to run, such as shipped,detection. Default: all.")
+    ] = None,
     out: Annotated[Path, Option(help="The folder to record in.")] = Path("results"),
     preset: Preset = "cpu",
 ) -> None:
     """Run the studies, and record their results."""
     with _book_extra():
         from spoofkit.book.runner import record_studies
-    record_studies(data, list(filter(None, names_in(only))), preset, out)
+    record_studies(data, list(filter(None, names_in(",".join(only or ())))), preset, out)
     print(f"Recorded in {out}")
