@@ -127,7 +127,7 @@ Captioned("This run, with one seed: the change from real prints alone (points)."
 # One seed proves little, and the stand-in proves nothing about real spoofs. So
 # [a study](studies/detection.ipynb) repeats this with five seeds on
 # [two LivDet subsets](../data_cards/livdet-subsets.md). These are the book's figures, and are not official
-# LivDet results. In the rows with a quarter of the fingers, the generator too saw only that quarter.
+# LivDet results.
 
 
 # %%

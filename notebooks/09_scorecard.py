@@ -84,27 +84,20 @@ text = "Adding synthetic prints improves a detector (Table VI)"
 rule = "The change in D-EER is below zero across its interval."
 claim(text, "TDR from 84.4% to 98.6%", ours, rule, change["D-EER high"] < 0)
 
-part, whole = (mixes.loc[n] for n in ("a quarter of real + synthetic", "real only"))
-ours = f"TDR {told(*part[TDR])} against {told(*whole[TDR])}; "
-ours += f"D-EER {told(*part[EER])} against {told(*whole[EER])}"
-holds = part["TDR"] >= whole["TDR"] - 2 and part["D-EER"] <= whole["D-EER"] + 1
-text = "A quarter of the real prints, with synthetic ones, does as well as all (Figure 8)"
-claim(text, "a similar TDR", ours, "It loses at most 2 points of TDR and 1 of D-EER.", holds)
-
 for text, paper, reason in (
+    ("A quarter of the real prints is enough (Figure 8)", "a similar TDR", "We have not measured it."),
     ("Detection on the GCT data (Table VI)", "TDR 100%", "That data is not public."),
     ("Matching at a FAR below 0.01% (Table V)", "Verifinger's", "We have too few pairs."),
     ("The full-size networks draw realistic prints", "Figures 3 and 4", "We did not train them."),
 ):
-    rows[text] = {"paper": paper, "ours": reason, "verdict": "not testable here"}
+    rows[text] = {"paper": paper, "ours": reason, "verdict": "not tested"}
 table = pd.DataFrame.from_dict(rows, "index")[["paper", "ours", "it holds if", "verdict"]]
 Captioned("Recorded: the paper's claims on the LivDet 2011 subset.", table)
 
 # %% [markdown]
 # ## What this shows
 #
-# "Exceeded" means that our whole interval is better than the paper's best figure. The test of Figure 8 is
-# harder than the paper's, since our generator saw only that quarter too.
+# "Exceeded" means that our whole interval is better than the paper's best figure.
 #
 # A verdict of "reproduced" says that the claim also held for small networks on little data. One of
 # "not reproduced" does not refute the paper, whose generator saw 41,530 real images. It does say that

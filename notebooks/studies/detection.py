@@ -35,23 +35,17 @@ study = Study("detection", data, preset, out)
 runs = {name: Run(study.folder(name), preset) for name in ("livdet2011", "livdet2015")}
 seeds, REAL = range(study.sized(5, 2)), "real only"
 ARMS = (REAL, "synthetic only", "real + synthetic")
-QUARTER, HELPED = "a quarter of real", "a quarter of real + synthetic"
 
 # %% [markdown]
 # ## The mixes, with five seeds
 #
 # The mixes are those of [the detection chapter](../07_detection.ipynb). Refusals are off, and figures
 # are in percent. Intervals come from resampling the test fingers, so they leave out the luck of the
-# generator's seed. `livdet2011` has enough fingers for more: the paper's fourth mix, and a quarter of
-# the training fingers, alone and with a generator that saw only those.
+# generator's seed. The larger set, `livdet2011`, also gets the paper's fourth mix.
 
 # %%
 mixes = {name: {arm: run.mixes[arm] for arm in ARMS} for name, run in runs.items()}
-run = runs["livdet2011"]
-part = run.train.share(study.sized(0.25, 0.7))
-mixes["livdet2011"] = run.mixes | {QUARTER: [part], HELPED: [part, run.generated(part)]}
-
-# %%
+mixes["livdet2011"] = runs["livdet2011"].mixes
 detectors, scores = {}, {}
 for name, run in runs.items():
     detectors[name] = {k: [run.detector(*v, seed=s) for s in seeds] for k, v in mixes[name].items()}
@@ -73,8 +67,8 @@ for name, run in runs.items():
 # %%
 for name, run in runs.items():
     own = scores[name]
-    pairs = [(k, REAL) for k in own if k != REAL] + [(HELPED, QUARTER)] * (HELPED in own)
-    rows = {f"{a}, against {b}": reports.headline(own[a], run.test, own[b]) for a, b in pairs}
+    others = [k for k in own if k != REAL]
+    rows = {f"{k}, against {REAL}": reports.headline(own[k], run.test, own[REAL]) for k in others}
     study.report(f"{name} gains", pd.DataFrame(rows).T)
 
 # %% [markdown]
