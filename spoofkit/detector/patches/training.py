@@ -88,17 +88,14 @@ class PatchTask(Task):
         most = max(len(prints.where(synthetic=origin)) for origin in (False, True))
         self.steps = round(schedule.steps * max(1, most / USUAL_PRINTS) ** 0.5)
         self.roles = np.resize(ROLES, schedule.batch)
-        if not prints.spoof.any():  # damaged skin is then all that it learns of spoofs
-            self.roles[self.roles == SPOOF] = DAMAGED
 
     @cached_property
     def pools(self) -> list[dict[bool, Pool]]:
-        """For live, and for spoof if there is any, by whether they are generated."""
+        """For live and for spoof, by whether they are generated."""
         sides = (self.prints.where(label=label) for label in ("live", "spoof"))
         return [
             {made: Pool(part) for made in (False, True) if (part := side.where(synthetic=made))}
             for side in sides
-            if side
         ]
 
     def sources(self) -> list[list[Pool]]:
@@ -110,7 +107,7 @@ class PatchTask(Task):
         for role, (chance, origin) in zip(
             self.roles.tolist(), rng.random((len(self.roles), 2)), strict=True
         ):
-            side = sides[-1 if role == SPOOF or (role == FOREIGN and chance < 0.5) else 0]
+            side = sides[int(role == SPOOF or (role == FOREIGN and chance < 0.5))]
             patches.append(example(side[int(origin * len(side))], role, rng))
         return {"patches": to_tensor(patches), "role": torch.from_numpy(self.roles)}
 
