@@ -2,6 +2,7 @@
 
 import glob
 import resource
+import signal
 import subprocess
 import sys
 import time
@@ -16,7 +17,15 @@ def present(folder, pattern):
 
 def stop(words, ready, how, **options):
     """Start a command, send it a signal once `ready()`, and return what it said."""
-    process = subprocess.Popen([*SPOOFKIT, *words], stderr=subprocess.PIPE, text=True, **options)
+    process = subprocess.Popen(
+        [*SPOOFKIT, *words],
+        preexec_fn=lambda: signal.signal(
+            signal.SIGINT, signal.SIG_DFL
+        ),  # background jobs ignore it
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
     while not ready() and process.poll() is None:
         time.sleep(0.005)
     process.send_signal(how)
