@@ -80,9 +80,9 @@ run.report("judge", caught, "Spoofs that the judge catches, by material (%).")
 
 # %%
 points = pd.concat(
-    table.assign(group=[f"{name} {item.label}" for item in sides[name]]).dropna()
+    table.assign(group=[f"{name} {item.label}" for item in sides[name]])
     for name, table in judged.items()
-)
+).dropna(subset="features")
 points = points.sample(frac=1, random_state=seed).groupby("group").head(150)
 features, groups = np.stack(points["features"]), list(points["group"])
 flat = {method: plots.project(features, method, 2, seed) for method in ("t-SNE", "UMAP")}
