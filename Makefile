@@ -1,4 +1,4 @@
-# make book [DATA=path] [PRESET=name] [SENSOR=name] [PPI=number], make test, make lab,
+# make book [DATA=path] [PRESET=name] [SENSOR=name] [PPI=number], make test, make gpu, make lab,
 # make results DATA=folder, make setup
 BIN := .venv/bin
 READY := .venv/.ready
@@ -22,7 +22,7 @@ ifneq ($(filter-out DATA PRESET SENSOR PPI CONDA PYTHON,$(GIVEN)),)
 $(error $(filter-out DATA PRESET SENSOR PPI CONDA PYTHON,$(GIVEN)) is no setting. Use DATA, PRESET, SENSOR or PPI)
 endif
 
-.PHONY: book test lab results setup
+.PHONY: book test gpu lab results setup
 
 book: $(READY)
 	@$(BOOK)
@@ -38,6 +38,10 @@ test: $(READY)
 	$(BIN)/ruff format --check --exclude notebooks . $(NOTEBOOKS)
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+
+gpu: $(READY)
+	$(BIN)/pytest tests/gpu
+	$(BIN)/python benchmarks/gpu.py
 
 lab: $(READY)
 	$(BIN)/jupytext --quiet --sync $(NOTEBOOKS)

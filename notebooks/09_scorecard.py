@@ -85,7 +85,11 @@ rule = "The change in D-EER is below zero across its interval."
 claim(text, "TDR from 84.4% to 98.6%", ours, rule, change["D-EER high"] < 0)
 
 for text, paper, reason in (
-    ("A quarter of the real prints is enough (Figure 8)", "a similar TDR", "We have not measured it."),
+    (
+        "A quarter of the real prints is enough (Figure 8)",
+        "a similar TDR",
+        "We have not measured it.",
+    ),
     ("Detection on the GCT data (Table VI)", "TDR 100%", "That data is not public."),
     ("Matching at a FAR below 0.01% (Table V)", "Verifinger's", "We have too few pairs."),
     ("The full-size networks draw realistic prints", "Figures 3 and 4", "We did not train them."),

@@ -19,6 +19,7 @@ from spoofkit.ridges import analysis, maps
 from spoofkit.runtime.presets import Schedule
 
 UP = (16, 16, 8, 8, 4, 2, 1)  # channels, in base widths, from 4x4 to 256x256
+INK = 0.9  # a target of 1 would ask for a saturated tanh, which passes no gradient
 
 
 class BigGenerator(nn.Module):
@@ -58,11 +59,11 @@ class BigMaster(MasterModel):
 
 
 def binarised(layers: np.ndarray) -> np.ndarray:
-    """A real print as BigGAN's target: upright, 256x256, ridges 1 and all else -1."""
+    """A real print as BigGAN's target: upright, 256x256, ridges `INK` and all else `-INK`."""
     matrix = fields.upright(layers[..., maps.MASK] > 0)
     placed = analysis.halve(cv2.warpAffine(np.array(layers), matrix, (CANVAS, CANVAS)))
     ridges = (placed[..., maps.RIDGES] > 127) & (placed[..., maps.MASK] > 127)
-    return np.where(ridges, 1, -1).astype(np.float32)[..., None]
+    return np.where(ridges, INK, -INK).astype(np.float32)[..., None]
 
 
 class BigTask(MasterTask):

@@ -99,9 +99,7 @@ class MasterTask(Adversarial):
         return {"real": real, "z": torch.randn(len(real), LATENT)}
 
     def generator_losses(self, batch: Batch) -> Losses:
-        fake = self.generator(batch["z"])
-        self.fake = fake.detach()
-        return {"generator": generator_loss(self.critic(fake))}
+        return {"generator": generator_loss(self.critic(self.play(batch["z"])))}
 
     def preview(self) -> np.ndarray:
         self.average.eval()

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from spoofkit.runtime.training import Batch, Losses, Phase, Task
 
-PENALTY_EVERY = 8
+PENALTY_EVERY, MEASURE_EVERY = 8, 10  # steps
 
 
 @dataclass(frozen=True)
@@ -38,18 +39,22 @@ def critic_loss(real_score: Tensor, fake_score: Tensor) -> Tensor:
 
 
 class Adversarial(Task):
-    """A generator, its discriminator (`critic`) and a running average of the generator.
-
-    A subclass's `generator_losses` leaves its samples in `self.fake` for the critic's turn.
-    """
-
-    fake: Tensor
+    """A generator, its discriminator (`critic`) and a running average of the generator."""
 
     def __init__(self, generator: nn.Module, critic: nn.Module, game: Game) -> None:
         super().__init__()
         self.generator, self.critic = generator, critic
         self.average = copy.deepcopy(generator)
-        self.game = game
+        self.game, self.steady = game, not game.penalty
+
+    def sample(self, *inputs: Tensor) -> Tensor:
+        return self.generator(*inputs)
+
+    def play(self, *inputs: Tensor) -> Tensor:
+        """The samples for `generator_losses`. They are kept for the critic's turn."""
+        fake = self.sample(*inputs)
+        self.inputs, self.fake = inputs, fake.detach()
+        return fake
 
     def generator_losses(self, batch: Batch) -> Losses:
         raise NotImplementedError
@@ -81,9 +86,10 @@ class Adversarial(Task):
 
     @torch.no_grad()
     def after_step(self) -> None:
-        weight = max(0.002, 1 / (1 + self.step / 15))
-        pairs = zip(
-            self.average.state_dict().values(), self.generator.state_dict().values(), strict=True
-        )
-        for mean, value in pairs:
-            mean.lerp_(value, weight) if mean.is_floating_point() else mean.copy_(value)
+        """The average measures its own batch statistics and spectral norms: means of them are wrong."""
+        update = get_ema_multi_avg_fn(1 - max(0.002, 1 / (1 + self.step / 15)))
+        update(list(self.average.parameters()), list(self.generator.parameters()), self.step)
+        if self.step % max(1, min(self.step // 100, MEASURE_EVERY)) == 0 and [
+            *self.average.buffers()
+        ]:
+            self.average.train()(*self.inputs)

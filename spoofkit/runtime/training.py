@@ -18,6 +18,7 @@ from spoofkit.runtime.cache import unfinished
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.monitor import History, Monitor
 from spoofkit.runtime.muon import Muon
+from spoofkit.runtime.replay import WARM_UP, Replay
 from spoofkit.runtime.seeds import stream, torch_stream
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class Task(nn.Module):
     """What a training run learns. Its whole state is in its submodules."""
 
     step = 0
+    steady = False  # whether every step runs the same kernels, so that one GPU can replay them
 
     def phases(self) -> list[Phase]:
         raise NotImplementedError
@@ -105,38 +107,48 @@ class Trainer:
         task.to(engine().device, memory_format=devices.layout())  # type: ignore[call-overload]
         self.phases = task.phases()
         self.optimisers, self.objectives = [], []
+        replayed = task.steady and engine().device.type == "cuda" and engine().world_size == 1
+        self.turns = Replay(self._turns) if replayed else self._turns
         for phase in self.phases:
             weights = phase.network.requires_grad_(True).parameters()
             rest = [w for w in weights if all(w is not matrix for matrix in phase.matrices)]
             adam = torch.optim.Adam(rest, phase.rate, phase.betas, foreach=True)
+            if replayed:  # the graph reads the rate from the GPU
+                rate = torch.zeros((), device=engine().device)
+                adam.param_groups[0].update(lr=rate, capturable=True, fused=True, foreach=False)
             muon = [Muon(phase.matrices, phase.matrix_rate)] if phase.matrices else []
             self.optimisers.append([adam, *muon])
             self.objectives.append(engine().setup_module(_Objective(phase)))
 
+    def _turns(self, batch: Batch) -> Losses:
+        terms: Losses = {}
+        for phase, optimisers, objective in zip(
+            self.phases, self.optimisers, self.objectives, strict=True
+        ):
+            self.task.requires_grad_(False)
+            phase.network.requires_grad_(True)
+            losses = objective(batch)
+            engine().backward(losses[phase.name])
+            nn.utils.clip_grad_norm_(phase.network.parameters(), phase.clip)
+            for optimiser in optimisers:
+                optimiser.step()
+                optimiser.zero_grad()
+            terms |= {name: value.detach() for name, value in losses.items()}
+        return terms
+
     def advance(self) -> dict[str, float]:
         """One step of every phase. Its randomness depends on the seed, step and process alone."""
         task, fabric = self.task, engine()
-        terms: dict[str, float] = {}
+        for optimiser in chain(*self.optimisers):
+            group = optimiser.param_groups[0]
+            rate = optimiser.defaults["lr"] * task.rate_factor(task.step / self.steps)
+            group["lr"] = group["lr"].fill_(rate) if torch.is_tensor(group["lr"]) else rate
         names = (self.seed, "step", task.step, fabric.global_rank)
         with torch_stream(*names):
-            batch = fabric.to_device(task.batch(stream(*names)))
-            for phase, optimisers, objective in zip(
-                self.phases, self.optimisers, self.objectives, strict=True
-            ):
-                task.requires_grad_(False)
-                phase.network.requires_grad_(True)
-                losses = objective(batch)
-                fabric.backward(losses[phase.name])
-                nn.utils.clip_grad_norm_(phase.network.parameters(), phase.clip)
-                for optimiser in optimisers:
-                    factor = task.rate_factor(task.step / self.steps)
-                    optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * factor
-                    optimiser.step()
-                    optimiser.zero_grad()
-                terms |= {name: value.item() for name, value in losses.items()}
+            terms = self.turns(fabric.to_device(task.batch(stream(*names))))
         task.after_step()
         task.step += 1
-        return terms
+        return {name: value.item() for name, value in terms.items()}
 
     def save(self, path: Path, history: History) -> None:
         tensors = storage.prefixed("task.", self.task.state_dict())
@@ -202,9 +214,11 @@ def train(task: Task, steps: int, folder: Path, seed: int = 0, label: str = "tra
 
 
 def seconds_per_step(task: Task, steps: int = 2) -> float:
-    """The measured time of a step, after one to warm up. It changes the task's weights."""
-    trainer = Trainer(task.train(), steps + 1, seed=0)
-    trainer.advance()
+    """The measured time of a step, once it has warmed up. It changes the task's weights."""
+    first = WARM_UP + 1 if devices.device().type == "cuda" else 1
+    trainer = Trainer(task.train(), first + steps, seed=0)
+    for _ in range(first):
+        trainer.advance()
     start = time.perf_counter()
     for _ in range(steps):
         trainer.advance()

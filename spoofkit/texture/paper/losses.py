@@ -78,10 +78,12 @@ class PaperTask(Adversarial):
         style = torch.randn(self.size, PaperRenderer.STYLE)
         return {"real": real, "binary": binary, "inside": inside, "style": style}
 
+    def sample(self, *inputs: Tensor) -> Tensor:
+        return saturate(self.generator(*inputs))
+
     def generator_losses(self, batch: Batch) -> Losses:
         """Equation 6."""
-        fake = saturate(self.generator(batch["binary"], batch["style"]))
-        self.fake = fake.detach()
+        fake = self.play(batch["binary"], batch["style"])
         adversarial = generator_loss(self.judge(fake))
         identity = identity_loss(
             *(self.embedder(F.avg_pool2d(x, 2)) for x in (fake, batch["real"]))

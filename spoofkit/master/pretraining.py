@@ -1,0 +1,81 @@
+"""BigGAN's first training, on invented master prints, with their ridge flow as a guide."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from joblib import Parallel, delayed
+from torch import Tensor
+
+from spoofkit.master import patterns
+from spoofkit.master.biggan import INK, BigGenerator, BigMaster
+from spoofkit.master.fields import MASTER
+from spoofkit.master.model import MasterModel, MasterTask
+from spoofkit.nets.adversarial import Game, generator_loss
+from spoofkit.nets.residual import BigCritic
+from spoofkit.runtime.devices import cores
+from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.seeds import stream
+from spoofkit.runtime.training import Batch, Losses
+
+GAME = Game((5e-4, 1e-3), (0.0, 0.99), scheduled=True)
+CODE, GUIDE = 32, 40.0  # the entries of z that describe a flow, and the weight of following it
+SHIFT = 4  # pixels
+
+
+def invented(teacher: MasterModel, count: int) -> np.ndarray:
+    """Master prints in all classes, from -127 to 127."""
+
+    def draw(numbers: np.ndarray) -> list[np.ndarray]:
+        streams = (stream("pretraining", number) for number in numbers)
+        prints = (teacher.sample(rng, patterns.at_random(rng))[0] for rng in streams)
+        return [np.int8(127 * np.where(m.depth > 0, m.ridges, -1)) for m in prints]
+
+    parts = np.array_split(np.arange(count), min(cores(), 1 + count // 200))
+    return np.concatenate(Parallel(len(parts))(delayed(draw)(part) for part in parts))
+
+
+def flow(prints: Tensor) -> Tensor:
+    """The direction and ink of each window, whatever the phase of its ridges."""
+    dy, dx = torch.gradient(prints.float(), dim=(2, 3))
+    return F.avg_pool2d(torch.cat([dx * dx - dy * dy, 2 * dx * dy, prints], 1), 16, 8).flatten(1)
+
+
+class PretrainingTask(MasterTask):
+    """Where a sample is guided, its z starts with the principal components of one print's flow."""
+
+    mean: Tensor
+    whitening: Tensor
+
+    def __init__(self, prints: np.ndarray, schedule: Schedule) -> None:
+        model = BigMaster(BigGenerator(schedule.width), schedule)
+        super().__init__(model, BigCritic(schedule.width, MASTER))
+        self.prints, self.game = prints, GAME
+        parts = torch.tensor(prints[:1000, None]).split(50)
+        flows = torch.cat([flow(INK / 127 * x) for part in parts for x in (part, part.flip(3))])
+        _, spread, axes = torch.pca_lowrank(flows, min(CODE, len(flows) - 1))
+        self.register_buffer("mean", flows.mean(0))
+        self.register_buffer("whitening", axes / spread * len(flows) ** 0.5)
+
+    def real(self, rng: np.random.Generator) -> np.ndarray:
+        chosen = self.prints[rng.integers(len(self.prints))][:, :: rng.choice([-1, 1])]
+        return np.float32(INK / 127) * np.roll(chosen, rng.integers(-SHIFT, SHIFT + 1, 2), (0, 1))
+
+    def share(self, done: float) -> float:
+        return float(np.clip(3 - 4 * done, 0, 1))
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        share = self.share(self.step / self.model.schedule.steps)
+        return super().batch(rng) | {"guided": torch.rand(self.model.schedule.batch, 1) < share}
+
+    def generator_losses(self, batch: Batch) -> Losses:
+        wanted, guided, z = flow(batch["real"]), batch["guided"], batch["z"]
+        code = (wanted - self.mean) @ self.whitening
+        z = torch.where(guided, torch.cat([code, z[:, code.shape[1] :]], 1), z)
+        fake = self.play(z)
+        adversarial = generator_loss(self.critic(fake))
+        astray = ((flow(fake) - wanted).square() * guided).mean()
+        return {
+            "generator": adversarial + GUIDE * astray,
+            "adversarial": adversarial,
+            "flow": astray,
+        }
