@@ -122,7 +122,7 @@ def fit(
     if rank() == 0:
         smoke, untested = chosen.name.endswith("smoke"), prints.filter(lambda p: p.split != "test")
         text, warning = check_realism(folder, untested, 4 if smoke else MEASURED)
-        checks = check_model(folder, untested, chosen.master.design == "paper", 4 if smoke else 120)
+        checks = check_model(folder, untested, chosen.trains_master, 4 if smoke else 120)
         card = (folder / "README.md").read_text("utf-8").partition("\n## ")[0]
         sections = f"\n## Realism\n\n{text}\n\n## Leakage checks\n\n{checks.verdict}\n"
         write_text(folder / "README.md", card + sections)

@@ -37,7 +37,8 @@ def generate(
         int | None, Option(help="Default: 0, or with --screen a secret one made from REAL.")
     ] = None,
     model: Annotated[
-        Path | None, Option(help="A folder from `fit`. Default: the shipped model.")
+        Path | None,
+        Option(help="A folder from `fit`, or paper-narrow. Default: the shipped model."),
     ] = None,
     pattern: Annotated[
         str | None, Option(help="arch, tented-arch, left-loop, right-loop or whorl.")

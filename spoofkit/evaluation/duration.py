@@ -25,11 +25,9 @@ def jobs(prints: PrintSet, preset: Preset, fits: float, detectors: int) -> Itera
     if fits:
         maps, spoofs = Maps(few), len(set(prints.materials) - {"live"})
         stages = 1 + ("live" in prints.materials) + bool(spoofs)
-        yield (
-            "master print GAN",
-            lambda: BigTask(few, preset.master),
-            round(fits * preset.master.steps),
-        )
+        if preset.trains_master:
+            steps = round(fits * preset.master.steps)
+            yield "master print GAN", lambda: BigTask(few, preset.master), steps
         yield (
             "renderer",
             lambda: PaperTask(maps, list(range(len(maps))), texture, Binariser(), Embedder()),

@@ -18,7 +18,15 @@ from spoofkit.runtime.seeds import digest
 
 PACKAGE = Path(__file__).parents[1]
 WEIGHTS = PACKAGE / "weights"
+NARROW = WEIGHTS / "paper-narrow"
 MARKER, LOCK, PARTIAL = ".spoofkit.json", ".spoofkit.lock", ".spoofkit-partial"
+
+
+def model_folder(model: str | Path | None) -> Path:
+    """The shipped model, the paper's narrow one by its name, or the user's own, which comes first."""
+    if model and str(model).lower() == NARROW.name and not Path(model).exists():
+        return NARROW
+    return Path(model or WEIGHTS)
 
 
 @contextmanager

@@ -44,6 +44,11 @@ class Preset:
     detector: Schedule
     book: Sizes
 
+    @property
+    def trains_master(self) -> bool:
+        """Whether `fit` trains BigGAN. Other presets keep a shipped master print model."""
+        return self.master.design == "paper" and self.name != "paper-narrow"
+
     def shortened(self, share: float) -> "Preset":
         """The same networks with this share of the steps."""
 
@@ -88,6 +93,13 @@ PRESETS = {
             TextureSchedule("paper", 48, steps=50_000, batch=4, material_steps=1500),
             Schedule("paper", 32, steps=200_000, batch=32),
             Sizes(200, 1500, impressions=3, pairs=200_000, stand_in_effort=1),
+        ),
+        Preset(
+            "paper-narrow",
+            Schedule("paper", 16, steps=1000, batch=16),
+            TextureSchedule("paper", 12, steps=1000, batch=4, material_steps=100),
+            Schedule("paper", 16, steps=500, batch=32),
+            _SMALL,
         ),
         Preset(
             "paper-smoke",

@@ -7,7 +7,6 @@ from pathlib import Path
 from spoofkit.data.layouts import material_name
 from spoofkit.data.sets import PrintSet
 from spoofkit.impression.distortion import DistortionModel
-from spoofkit.master.biggan import BigMaster
 from spoofkit.master.designs import load_master, train_master
 from spoofkit.master.model import MasterModel
 from spoofkit.ridges.grouping import named
@@ -15,7 +14,7 @@ from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import presets
 from spoofkit.runtime.devices import rank
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import WEIGHTS, claim, write_text
+from spoofkit.runtime.files import NARROW, WEIGHTS, claim, model_folder, write_text
 from spoofkit.runtime.presets import Preset
 from spoofkit.synthesis.writing import model_digest
 from spoofkit.texture.likelihood.training import fit_likelihood
@@ -76,9 +75,11 @@ def _ours(
 
 
 def _papers(prints: PrintSet, preset: Preset, seed: int, pretrain: PrintSet | None) -> Stages:
-    """Train BigGAN and the chain of renderers from scratch."""
-    master, found = train_master(prints, preset.master, seed), Maps(prints)
-    return master, fit_chain(found, fit_sensor(found), preset.texture, seed, pretrain), found.prints
+    """Train BigGAN and the chain of renderers. The narrow preset starts from its shipped weights."""
+    start, found = None if preset.trains_master else NARROW, Maps(prints)
+    master = load_master(start) if start else train_master(prints, preset.master, seed)
+    texture = fit_chain(found, fit_sensor(found), preset.texture, seed, pretrain, start)
+    return master, texture, found.prints
 
 
 def fit(
@@ -93,7 +94,7 @@ def fit(
 
     With `model`, the materials of `prints` are added to its own.
     """
-    chosen, folder, origin = presets.preset(preset), Path(out), Path(model or WEIGHTS)
+    chosen, folder, origin = presets.preset(preset), Path(out), model_folder(model)
     training, source = seen_by_fit(prints), pretrain and seen_by_fit(pretrain)
     # A blend becomes a material of its own, whose name must not be read as two.
     plain = (replace(p, material=material_name(p.material)) for p in training)
@@ -119,7 +120,7 @@ def fit(
                 materials=", ".join([*counts, *(f"{m} (from an earlier fit)" for m in kept)]),
                 fingers=len(used.fingers),
                 held=len(prints.filter(lambda p: p.split != "test").fingers - training.fingers),
-                master=master.schedule if isinstance(master, BigMaster) else "not retrained",
+                master=master.schedule if chosen.trains_master else "not retrained",
                 texture=", ".join(f"{k} {v}" for k, v in texture.schedule.items()),
                 seed=seed,
             )

@@ -18,7 +18,7 @@ from spoofkit.master.designs import load_master
 from spoofkit.master.model import MasterModel
 from spoofkit.runtime.devices import in_threads, one_core_each
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.files import WEIGHTS
+from spoofkit.runtime.files import model_folder
 from spoofkit.runtime.seeds import stream
 from spoofkit.texture import simulated
 from spoofkit.texture.model import TextureModel
@@ -78,8 +78,8 @@ class Generator:
 
     @classmethod
     def load(cls, folder: str | Path | None = None) -> "Generator":
-        """The model that `fit` wrote to `folder`, or else the shipped one."""
-        path = Path(folder) if folder else WEIGHTS
+        """The model that `fit` wrote to `folder`, or "paper-narrow", or else the shipped one."""
+        path = model_folder(folder)
         return cls(load_master(path), DistortionModel.load(path), TextureModel.load(path))
 
     @property

@@ -21,7 +21,7 @@ from spoofkit.master import hands
 from spoofkit.master import model as master
 from spoofkit.runtime.cache import cached, code_digest
 from spoofkit.runtime.devices import batch_size, in_threads, one_core_each
-from spoofkit.runtime.files import WEIGHTS, file_digest, hold, sweep
+from spoofkit.runtime.files import file_digest, hold, model_folder, sweep
 from spoofkit.runtime.seeds import derive
 from spoofkit.synthesis import set_files
 from spoofkit.synthesis.generator import NATURAL, Controls, Generator
@@ -34,7 +34,7 @@ SHARD_WAIT = 120  # seconds
 
 
 def model_digest(folder: str | Path | None) -> str:
-    return file_digest(*(Path(folder or WEIGHTS) / m.FILE for m in (master, distortion, texture)))
+    return file_digest(*(model_folder(folder) / m.FILE for m in (master, distortion, texture)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The paper's chain: pretrain; then one renderer for live prints and one for all spoofs; then each material's."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from spoofkit.runtime.presets import TextureSchedule
 from spoofkit.runtime.seeds import torch_stream
 from spoofkit.runtime.training import Task, train
 from spoofkit.texture.looks import KNOTS, Material
-from spoofkit.texture.model import TextureModel
+from spoofkit.texture.model import FILE, TextureModel
 from spoofkit.texture.paper import embedding, losses
 from spoofkit.texture.paper.binariser import Binariser, BinariserTask
 from spoofkit.texture.paper.losses import PaperTask
@@ -22,11 +23,20 @@ from spoofkit.texture.sensor import Sensor
 
 
 def fit_chain(
-    found: Maps, sensor: Sensor, schedule: TextureSchedule, seed: int, pretrain: PrintSet | None
+    found: Maps,
+    sensor: Sensor,
+    schedule: TextureSchedule,
+    seed: int,
+    pretrain: PrintSet | None = None,
+    start: Path | None = None,
 ) -> TextureModel:
-    """It first trains on `pretrain`, or else on all the prints together. Each link can resume."""
+    """It first trains on `pretrain`, or else on all the prints together. Each link can resume.
+
+    The first link starts from the live renderer of the model in `start`.
+    """
     key = [found.prints.digest, pretrain and pretrain.digest, asdict(schedule), seed]
-    key, history = [*key, file_digest(WEIGHTS / embedding.FILE)], {}
+    weights = [WEIGHTS / embedding.FILE, *([start / FILE] if start else [])]
+    key, history = [*key, file_digest(*weights)], {}
     with torch_stream(seed, "binariser"):
         binariser, embedder = Binariser(), embedding.Embedding.load().network
 
@@ -42,10 +52,16 @@ def fit_chain(
         if before:
             task.load_state_dict(before.state_dict())
             task.generator.load_state_dict(before.average.state_dict())
+        elif start:
+            task.generator.load_state_dict(TextureModel.load(start).renderers["live"].state_dict())
         run(f"renderer ({name})", task, steps)
         return task
 
-    run("binariser", BinariserTask(binariser, found), max(1, schedule.steps // 10))
+    run(
+        "binariser",
+        BinariserTask(binariser, found),
+        max(min(schedule.steps, 600), schedule.steps // 10),
+    )
     source, names = Maps(pretrain) if pretrain else found, found.prints.materials
     base = link("pretraining", source, source.prints.materials, None, schedule.steps)
     tasks = {m: link(m, found, [m], base, schedule.steps) for m in names if m == "live"}
@@ -53,8 +69,8 @@ def fit_chain(
         shared = link("all spoofs", found, spoofs, base, schedule.steps)
         tasks |= {m: link(m, found, [m], shared, schedule.material_steps) for m in spoofs}
     renderers = {m: task.average for m, task in tasks.items()}
-    weights = {"identity": losses.IDENTITY_WEIGHT, "ridge": losses.RIDGE_WEIGHT}
-    about = asdict(schedule) | {"loss weights": weights, "game": asdict(PAPER_GAME)}
+    lambdas = {"identity": losses.IDENTITY_WEIGHT, "ridge": losses.RIDGE_WEIGHT}
+    about = asdict(schedule) | {"loss weights": lambdas, "game": asdict(PAPER_GAME)}
     return TextureModel(sensor, renderers, {m: _normal(m) for m in tasks}, about, history)  # type: ignore[arg-type]
 
 
