@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from spoofkit.data.images import MM_PER_PIXEL
+from spoofkit.data.sets import PrintSet
 from spoofkit.impression.distortion import NODES
 from spoofkit.leakage.search import Strangers
 from spoofkit.ridges.analysis import angle_of
@@ -54,6 +55,13 @@ def _trimmed(rows: Sequence[Sequence[np.ndarray]]) -> list[list[np.ndarray]]:
 
     boxes = {shape: box(shape) for shape in {image.shape for row in rows for image in row}}
     return [[image[boxes[image.shape]] for image in row] for row in rows]
+
+
+def sheet(prints: PrintSet, columns: int = 6) -> np.ndarray:
+    """The first print of each of the first 24 fingers, at full size less 48 pixels at each side."""
+    shown = [item.read()[:, 48:-48] for item in prints.each_finger().prints[:24]]
+    shown += [np.full_like(shown[0], 255)] * (-len(shown) % columns)
+    return np.vstack([np.hstack(shown[n : n + columns]) for n in range(0, len(shown), columns)])
 
 
 def gallery(

@@ -81,9 +81,9 @@ class Study:
             return PrintSet(name, reading.load(folder / "rendered", ppi=images.PPI).prints)
         return reading.load(folder, test=test)
 
-    def open_sets(self) -> PrintSet:
-        """All three as one set, with the reserved subjects as its test split."""
-        first, *others = (load_open(self.folder(name).parent, [name]) for name in RESERVED)
+    def open_sets(self, *names: str) -> PrintSet:
+        """These, or all three, as one set, with the reserved subjects as its test split."""
+        first, *others = (load_open(self.folder(name).parent, [name]) for name in names or RESERVED)
         return sum(others, first)
 
     def report(self, name: str, table: pd.DataFrame) -> None:

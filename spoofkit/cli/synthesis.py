@@ -117,10 +117,14 @@ def retrain(
     sets: Annotated[
         str, Option(help="Which sets to use.")
     ] = "neurotech-crossmatch,fvc2004-db1-b,minex3",
+    paper_narrow: Annotated[
+        bool, Option("--paper-narrow", help="Train that model, and none of the stages.")
+    ] = False,
 ) -> None:
     """Train the shipped weights again."""
     from spoofkit.data.open_sets import load_open
-    from spoofkit.synthesis.retraining import retrain
+    from spoofkit.synthesis.retraining import papers_networks, retrain
 
-    retrain(load_open(data, names_in(sets)), names_in(stages), out)
+    prints = load_open(data, names_in(sets))
+    papers_networks(prints, out) if paper_narrow else retrain(prints, names_in(stages), out)
     print(f"Wrote {out}")

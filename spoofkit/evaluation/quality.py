@@ -93,6 +93,12 @@ def _scores(pairs: Sequence[tuple[Print, Print]]) -> np.ndarray:
     return nbis.scores(((found[a], found[b]) for a, b in pairs), len(pairs))
 
 
+def overview(prints: PrintSet, pairs: int) -> dict[str, float]:
+    """The mean of each measure, and the matching of so many genuine pairs and 20 times as many others."""
+    scores = genuine_scores(prints, pairs), impostor_scores(prints, 20 * pairs)
+    return measures(prints).mean().to_dict() | matching(*scores)
+
+
 def matching(genuine: np.ndarray, impostor: np.ndarray) -> dict[str, float]:
     a, b = pd.Series(genuine, dtype=float), pd.Series(impostor, dtype=float)
     return {

@@ -28,7 +28,7 @@ def invented(teacher: MasterModel, count: int) -> np.ndarray:
     def draw(numbers: np.ndarray) -> list[np.ndarray]:
         streams = (stream("pretraining", number) for number in numbers)
         prints = (teacher.sample(rng, patterns.at_random(rng))[0] for rng in streams)
-        return [np.int8(127 * np.where(m.depth > 0, m.ridges, -1)) for m in prints]
+        return [np.where(m.depth > 0, 127 * m.ridges, -127).astype(np.int8) for m in prints]
 
     parts = np.array_split(np.arange(count), min(cores(), 1 + count // 200))
     return np.concatenate(Parallel(len(parts))(delayed(draw)(part) for part in parts))

@@ -8,18 +8,22 @@ from pathlib import Path
 from spoofkit.data.images import Frame
 from spoofkit.data.open_sets import OPTICAL
 from spoofkit.data.sets import PrintSet
-from spoofkit.impression.distortion import correspondences, fit_distortion
+from spoofkit.impression.distortion import DistortionModel, correspondences, fit_distortion
+from spoofkit.master.designs import pretrain_biggan
 from spoofkit.master.population import fit_population
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import WEIGHTS, claim
-from spoofkit.runtime.presets import TextureSchedule
+from spoofkit.runtime.presets import Schedule, TextureSchedule
 from spoofkit.synthesis.writing import generated
 from spoofkit.texture.likelihood.training import fit_likelihood
 from spoofkit.texture.paper.embedding import train_embedding
+from spoofkit.texture.paper.training import fit_chain
 from spoofkit.texture.sensor import fit_sensor
 
 TEXTURE = TextureSchedule("cpu", 96, steps=25_000, batch=64)
+NARROW = Schedule("paper", 16, 6000, batch=16), TextureSchedule("paper", 12, 2000, batch=4)
+FRAME = Frame(512, 512, 500)
 EMBEDDING_STEPS, EMBEDDING_FINGERS = 1500, 800
 
 
@@ -44,7 +48,7 @@ def texture(prints: PrintSet, out: Path) -> None:
         replace(p, material="live" if p.sensor == optical[0].sensor else "other") for p in optical
     )
     optical = PrintSet(optical.name, tuple(named))
-    sensor = fit_sensor(Maps(optical.where(material="live")), Frame(512, 512, 500))
+    sensor = fit_sensor(Maps(optical.where(material="live")), FRAME)
     fitted = fit_likelihood(Maps(optical), sensor, TEXTURE, seed=0, start=None)
     fitted.materials.pop("other", None)
     fitted.save(out)
@@ -54,6 +58,23 @@ def embedding(prints: PrintSet, out: Path) -> None:
     """Half of each batch is real, and half comes from the three stages that are in `out`."""
     invented = generated(out, "embedding", EMBEDDING_FINGERS, 2, ["live"])
     train_embedding([prints, invented], EMBEDDING_STEPS).save(out)
+
+
+def papers_networks(
+    open_sets: PrintSet, out: Path, schedules: tuple[Schedule, TextureSchedule] | None = None
+) -> None:
+    """`paper-narrow`, or the same recipe at other sizes. Float16 halves the files."""
+    optical, (first, second) = _optical(open_sets.where(split="train")), schedules or NARROW
+    with claim(out, [open_sets.digest, first, second]):
+        found = Maps(optical.where(sensor=optical[0].sensor))
+        drawing, painting = (
+            pretrain_biggan(first),
+            fit_chain(found, fit_sensor(found, FRAME), second, 0),
+        )
+        for network in (drawing.network, *painting.renderers.values()):
+            network.half()
+        for stage in (drawing, DistortionModel.load(WEIGHTS), painting):
+            stage.save(out)
 
 
 STAGES: dict[str, Callable[[PrintSet, Path], None]] = {
