@@ -20,6 +20,7 @@ from spoofkit.runtime.training import Batch, Losses
 GAME = Game((5e-4, 1e-3), (0.0, 0.99), scheduled=True)
 CODE, GUIDE = 32, 40.0  # the entries of z that describe a flow, and the weight of following it
 SHIFT = 4  # pixels
+SPREAD = 12  # pixels at 500 ppi by which a pressed finger outgrows its master print
 
 
 def invented(teacher: MasterModel, count: int) -> np.ndarray:
@@ -28,7 +29,7 @@ def invented(teacher: MasterModel, count: int) -> np.ndarray:
     def draw(numbers: np.ndarray) -> list[np.ndarray]:
         streams = (stream("pretraining", number) for number in numbers)
         prints = (teacher.sample(rng, patterns.at_random(rng))[0] for rng in streams)
-        return [np.where(m.depth > 0, 127 * m.ridges, -127).astype(np.int8) for m in prints]
+        return [np.where(m.depth > -SPREAD, 127 * m.ridges, -127).astype(np.int8) for m in prints]
 
     parts = np.array_split(np.arange(count), min(cores(), 1 + count // 200))
     return np.concatenate(Parallel(len(parts))(delayed(draw)(part) for part in parts))
