@@ -39,7 +39,7 @@ study = Study("full_size", data, preset, out)
 paper = PRESETS[study.sized("paper", "paper-smoke")]
 schedules = {
     "BigGAN": replace(paper.master, steps=study.sized(4000, 2)),
-    "renderer, each of two links": replace(paper.texture, steps=study.sized(1000, 1)),
+    "renderer": replace(paper.texture, steps=study.sized(2000, 1)),
 }
 table = pd.DataFrame({name: asdict(schedule) for name, schedule in schedules.items()})
 study.report("training", table.T[["width", "steps", "batch"]].astype(int))

@@ -64,7 +64,10 @@ def fit_chain(
     )
     source, names = Maps(pretrain) if pretrain else found, found.prints.materials
     base = link("pretraining", source, source.prints.materials, None, schedule.steps)
-    tasks = {m: link(m, found, [m], base, schedule.steps) for m in names if m == "live"}
+    if names == ["live"] and not pretrain:  # the first link was already the live one
+        tasks = {"live": base}
+    else:
+        tasks = {m: link(m, found, [m], base, schedule.steps) for m in names if m == "live"}
     if spoofs := [material for material in names if material != "live"]:
         shared = link("all spoofs", found, spoofs, base, schedule.steps)
         tasks |= {m: link(m, found, [m], shared, schedule.material_steps) for m in spoofs}
