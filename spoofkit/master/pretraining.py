@@ -19,6 +19,7 @@ from spoofkit.runtime.training import Batch, Losses
 
 GAME = Game((5e-4, 1e-3), (0.0, 0.99), scheduled=True)
 CODE, GUIDE = 32, 40.0  # the entries of z that describe a flow, and the weight of following it
+FADE = 0.5, 0.75  # the shares of the steps between which the guide is withdrawn
 SHIFT = 4  # pixels
 SPREAD = 12  # pixels at 500 ppi by which a pressed finger outgrows its master print
 
@@ -61,11 +62,12 @@ class PretrainingTask(MasterTask):
         chosen = self.prints[rng.integers(len(self.prints))][:, :: rng.choice([-1, 1])]
         return np.float32(INK / 127) * np.roll(chosen, rng.integers(-SHIFT, SHIFT + 1, 2), (0, 1))
 
-    def share(self, done: float) -> float:
-        return float(np.clip(3 - 4 * done, 0, 1))
+    def rate_factor(self, done: float) -> float:
+        """The rates fall with the guide, to about the paper's. Nearer zero, the critic runs away."""
+        return float(np.interp(done, (0, 0.02, *FADE), (0.05, 1, 1, 0.25)))
 
     def batch(self, rng: np.random.Generator) -> Batch:
-        share = self.share(self.step / self.model.schedule.steps)
+        share = np.interp(self.step / self.model.schedule.steps, FADE, (1, 0))
         return super().batch(rng) | {"guided": torch.rand(self.model.schedule.batch, 1) < share}
 
     def generator_losses(self, batch: Batch) -> Losses:

@@ -57,7 +57,7 @@ class InceptionBranch(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         x = F.interpolate(2 * image - 1, self.side, mode="bilinear").expand(-1, 3, -1, -1)
-        return self.body(x)
+        return self.body(x.contiguous(memory_format=devices.layout()))
 
 
 def _windows(image: Tensor, points: Tensor, side: int) -> Tensor:
