@@ -165,7 +165,9 @@ class Page:
 
         def content(kind: str) -> str:
             found = data[kind]
-            return found.get("content") or (self.public / found["path"][1:]).read_text("utf-8")
+            if "content" in found:
+                return found["content"]
+            return (self.public / found["path"][1:]).read_text("utf-8")
 
         if "image/png" in data or PLOTLY in data:
             self.figures += 1
