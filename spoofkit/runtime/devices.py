@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+bytes(30_000_000)  # once it has freed this much, glibc reuses the memory of image-sized arrays
+
 
 def _choice(variable: str, allowed: tuple[str, ...]) -> str | None:
     value = os.environ.get(variable, "").lower() or None

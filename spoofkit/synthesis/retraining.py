@@ -22,7 +22,7 @@ from spoofkit.texture.paper.training import fit_chain
 from spoofkit.texture.sensor import fit_sensor
 
 TEXTURE = TextureSchedule("cpu", 96, steps=25_000, batch=64)
-NARROW = Schedule("paper", 16, 6000, batch=16), TextureSchedule("paper", 12, 4000, batch=4)
+NARROW = Schedule("paper", 16, 5000, batch=16), TextureSchedule("paper", 12, 3000, batch=4)
 FRAME = Frame(512, 512, 500)
 EMBEDDING_STEPS, EMBEDDING_FINGERS = 1500, 800
 

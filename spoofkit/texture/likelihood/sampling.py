@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from scipy.special import logit
 
 from spoofkit.runtime import devices
@@ -38,7 +39,8 @@ class Canvas:
 def draw_one(net: PixelNetwork, canvas: Canvas, fronts: int | None = None) -> None:
     """On the CPU. It can stop after so many `fronts`."""
     hidden, biases = net.folded(canvas.style.to(net.out.weight.device))
-    weights = hidden[0], biases[0], net.out.weight, net.out.bias, net.skip.weight[0]
+    out = F.pad(net.out.weight.T, (0, -net.out.out_features % wavefront.LANES))
+    weights = hidden[0].mT, biases[0], out, net.out.bias, net.skip.weight[0]
     _, columns, count = canvas.planes.shape
     wavefront.sweep(
         canvas.planes.reshape(-1),

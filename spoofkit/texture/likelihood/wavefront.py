@@ -5,14 +5,24 @@ this file to `network.py`. That file's sizes and constants come in as arguments,
 would not see a change to them.
 """
 
+from typing import Any
+
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import config, njit, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic
 
 from spoofkit.texture.likelihood.network import SLOPE
 
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 f32 = np.float32
 WIDTH, PARTS = 96, 4  # known to the compiler, which unrolls their loops
+# So many pixels by so many outputs fill the processor's registers. The sums do not depend on them.
+ROWS, LANES = (
+    (12, 32) if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else (6, 16)
+)
 
 
 def fronts(region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -42,32 +52,48 @@ def _features(
     return guess
 
 
+@intrinsic
+def _tile(_: Any, x: Any, w: Any, y: Any, row: Any, column: Any) -> tuple[Any, Any]:
+    """ROWS by LANES of the product y = x w. numba has no vector type to keep the sums in registers."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def place(number: int, *index: Any) -> Any:
+            kind = signature.args[number]
+            array = context.make_array(kind)(context, builder, values[number])
+            return cgutils.get_item_pointer(context, builder, kind, array, index)
+
+        vector, (top, left) = ir.VectorType(ir.FloatType(), LANES), values[3:]
+        first, everywhere = ir.IntType(32)(0), ir.VectorType(ir.IntType(32), LANES)(None)
+        rows = [builder.add(top, top.type(n)) for n in range(ROWS)]
+        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in rows]
+        with cgutils.for_range(builder, top.type(WIDTH)) as k:
+            weights = builder.bitcast(place(1, k.index, left), vector.as_pointer())
+            weights = builder.load(weights, align=4)
+            for j, total in zip(rows, sums, strict=True):
+                one = builder.insert_element(
+                    vector(None), builder.load(place(0, j, k.index)), first
+                )
+                term = builder.fmul(builder.shuffle_vector(one, one, everywhere), weights)
+                builder.store(builder.fadd(builder.load(total), term), total)
+        for j, total in zip(rows, sums, strict=True):
+            target = builder.bitcast(place(2, j, left), vector.as_pointer())
+            builder.store(builder.load(total), target, align=4)
+
+    return types.void(x, w, y, row, column), build
+
+
 @compiled
 def _dense(
     x: np.ndarray, w: np.ndarray, bias: np.ndarray, floor: np.float32, y: np.ndarray, count: int
 ) -> None:
-    """y = max(x wᵀ + bias, floor), in blocks of four by four that stay in the registers.
-
-    BLAS is slower at this size, and its rounding can change with the number of threads.
-    """
-    assert w.shape[1] == WIDTH
-    for j in range(0, count, 4):
-        for o in range(0, len(w), 4):
-            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = c0 = c1 = c2 = c3 = d0 = d1 = d2 = d3 = f32(0)
-            for k in range(WIDTH):
-                p, q, r, s = x[j, k], x[j + 1, k], x[j + 2, k], x[j + 3, k]
-                a, b, c, d = w[o, k], w[o + 1, k], w[o + 2, k], w[o + 3, k]
-                a0, a1, a2, a3 = a0 + a * p, a1 + a * q, a2 + a * r, a3 + a * s
-                b0, b1, b2, b3 = b0 + b * p, b1 + b * q, b2 + b * r, b3 + b * s
-                c0, c1, c2, c3 = c0 + c * p, c1 + c * q, c2 + c * r, c3 + c * s
-                d0, d1, d2, d3 = d0 + d * p, d1 + d * q, d2 + d * r, d3 + d * s
-            y[j, o], y[j, o + 1], y[j, o + 2], y[j, o + 3] = a0, b0, c0, d0
-            y[j + 1, o], y[j + 1, o + 1], y[j + 1, o + 2], y[j + 1, o + 3] = a1, b1, c1, d1
-            y[j + 2, o], y[j + 2, o + 1], y[j + 2, o + 2], y[j + 2, o + 3] = a2, b2, c2, d2
-            y[j + 3, o], y[j + 3, o + 1], y[j + 3, o + 2], y[j + 3, o + 3] = a3, b3, c3, d3
-        for row in range(j, j + 4):
-            for o in range(len(w)):
-                y[row, o] = max(y[row, o] + bias[o], floor)
+    """y = max(x w + bias, floor). BLAS is slower at this size, and rounds by its number of threads."""
+    assert len(w) == WIDTH and w.shape[1] % LANES == 0
+    for j in range(0, count, ROWS):
+        for o in range(0, w.shape[1], LANES):
+            _tile(x, w, y, j, o)
+    for j in range(count):
+        for o in range(len(bias)):
+            y[j, o] = max(y[j, o] + bias[o], floor)
 
 
 @compiled
@@ -94,8 +120,8 @@ def sweep(
 ) -> None:
     """Draw into the flattened `planes` at the places `order`, one front after another."""
     hidden, biases, out, out_bias, skip = weights
-    assert len(out) == 3 * PARTS
-    most = np.diff(starts).max() + 4
+    assert len(out_bias) == 3 * PARTS
+    most = np.diff(starts).max() + ROWS
     x, centres = np.zeros((2, most, WIDTH), f32), np.zeros(most, f32)
     for front in range(len(starts) - 1):
         first, count = starts[front], starts[front + 1] - starts[front]
