@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import binom
+import scipy
 
 from spoofkit.data import overlap
 from spoofkit.data.sets import PrintSet
@@ -20,7 +20,7 @@ CONFIDENCE = 0.95
 
 def allowed(count: int, rate: float) -> int:
     """The most of `count` live prints that may be rejected, to be 95% sure of `rate`. -1 if none will do."""
-    return int((binom.cdf(np.arange(count), count, rate) <= 1 - CONFIDENCE).sum()) - 1
+    return int((scipy.stats.binom.cdf(np.arange(count), count, rate) <= 1 - CONFIDENCE).sum()) - 1
 
 
 def needed(rate: float) -> int:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.stats import beta, binomtest
 
 Metric = Callable[[np.ndarray, np.ndarray], float]
 
@@ -60,14 +60,14 @@ def best_threshold(live: np.ndarray, spoof: np.ndarray) -> float:
 
 def upper_bound(hits: int, trials: int) -> float:
     """The highest rate that `hits` in `trials` independent trials leaves open, at 95%."""
-    return 1.0 if hits >= trials else float(beta.ppf(0.95, hits + 1, trials - hits))
+    return 1.0 if hits >= trials else float(scipy.stats.beta.ppf(0.95, hits + 1, trials - hits))
 
 
 def percentage(outcomes: np.ndarray) -> tuple[float, ...]:
     """The percentage of independent `outcomes` that are true, and its exact 95% interval."""
     if not len(outcomes):
         return (np.nan,) * 3
-    test = binomtest(int(outcomes.sum()), len(outcomes))
+    test = scipy.stats.binomtest(int(outcomes.sum()), len(outcomes))
     return tuple(100 * value for value in (test.statistic, *test.proportion_ci()))
 
 

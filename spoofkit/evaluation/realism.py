@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ttest_ind
+import scipy
 
 from spoofkit.data.sets import PrintSet
 from spoofkit.ridges import nbis
@@ -48,7 +48,7 @@ def _gap(made: pd.Series, real: pd.Series) -> dict[str, object]:
     """Welch's interval, on the means of fingers."""
     made, real = made.dropna(), real.dropna()
     with warnings.catch_warnings(action="ignore"):  # too few fingers give NaN
-        ends = ttest_ind(made, real, equal_var=False).confidence_interval()
+        ends = scipy.stats.ttest_ind(made, real, equal_var=False).confidence_interval()
     if min(len(made), len(real)) < 2:
         ends = np.nan, np.nan
     gap, low, high = 100 * np.array([made.mean() - real.mean(), *ends]) / (real.mean() or np.nan)

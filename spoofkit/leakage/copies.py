@@ -8,9 +8,9 @@ from itertools import product
 
 import cv2
 import numpy as np
+import scipy
 import torch
 import torch.nn.functional as F
-from scipy.stats import betabinom
 
 from spoofkit.data.images import window
 from spoofkit.data.sets import Print, PrintSet
@@ -130,7 +130,7 @@ def copied(
         int((_margins(values, fingers) >= MARGIN).sum())
         for values in (likeness, planted, strangers)
     )
-    high = betabinom.ppf(SURE, len(likeness), chance + 0.5, len(planted) - chance + 0.5)
+    high = scipy.stats.betabinom.ppf(SURE, len(likeness), chance + 0.5, len(planted) - chance + 0.5)
     blind = caught < len(planted) / 2 or caught / len(planted) * len(likeness) / 2 <= high
     return _row(found, high, len(likeness), len(planted), caught, blind)
 
