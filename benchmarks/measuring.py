@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 
 import psutil
 
 ROWS: dict[str, dict[str, float]] = {}
+LEAK = 3  # the exit code of an audit that ran to its end and flagged a pair
 
 
 @dataclass
@@ -53,5 +53,10 @@ def call(name: str, items: int, work: Callable[[], object]) -> None:
 
 def command(name: str, items: int, line: str, **environment: str) -> None:
     words, variables = [sys.executable, "-m", "spoofkit", *line.split()], os.environ | environment
-    run = partial(subprocess.run, words, check=True, stdout=subprocess.DEVNULL, env=variables)
+
+    def run() -> None:
+        done = subprocess.run(words, stdout=subprocess.DEVNULL, env=variables)
+        if done.returncode != LEAK:
+            done.check_returncode()
+
     call(name, items, run)
