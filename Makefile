@@ -3,7 +3,7 @@
 BIN := .venv/bin
 READY := .venv/.ready
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # Any other file in notebooks/ is the user's own, and is left alone.
 NOTEBOOKS := $(shell sed -n 's/.*file: \(.*\)\.ipynb.*/\1.py/p' myst.yml)
 export PATH := $(CURDIR)/$(BIN):$(PATH)
@@ -47,13 +47,15 @@ lab: $(READY)
 	$(BIN)/jupytext --quiet --sync $(NOTEBOOKS)
 	SPOOFKIT_START="$$PWD" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
-$(READY): environment.yml pyproject.toml
-ifneq ($(CONDA),)
-	"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file environment.yml
-	$(BIN)/python -m pip install --quiet --no-deps --editable .
-else
-	@command -v node >/dev/null || { echo "The book needs Node.js 20 or later, with npm. Install it from nodejs.org, or install micromamba, which brings its own."; exit 1; }
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet torch==2.13.0 torchvision==0.28.0 --editable ".[test]"
-endif
+$(READY): environment.yml pyproject.toml .python-version
+	@rm -rf .venv
+	@if $(PYTHON) -c "import ensurepip" 2>/dev/null && node -e "process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)" 2>/dev/null; then \
+		$(PYTHON) -m venv .venv; \
+	elif test -n "$(CONDA)"; then \
+		"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file environment.yml; \
+	else \
+		echo "spoofkit needs $(PYTHON) and Node.js 26, or else micromamba, mamba or conda, which bring both."; exit 1; \
+	fi
+	sed -n 's/^      - //p' environment.yml > .venv/pins.txt
+	$(BIN)/python -m pip install --quiet --requirement .venv/pins.txt --editable .
 	@touch $@

@@ -1,50 +1,56 @@
-# The pinned environment. conda-forge picks a CUDA build of PyTorch where it finds a GPU.
+# The pinned environment. Without conda, the Makefile gives pip the same list.
 name: spoofkit
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.11
-  - pytorch=2.13
-  - torchvision=0.28
-  - pytorch-lightning=2.6
-  - tensorboard=2.20
-  - numpy=2.4
-  - numba=0.68
-  - scipy=1.17
-  - pandas=3.0
-  - pillow=12
-  - scikit-learn=1.9
-  - umap-learn=0.5
-  - joblib=1
-  - matplotlib-base=3.11
-  - plotly=7
-  - safetensors=0.8
-  - typer=0.27
-  - tqdm=4
-  - filelock=4
-  - platformdirs=4
-  - py-cpuinfo=9
-  - psutil=7
-  - jupyterlab=4.6
-  - ipywidgets=8
-  - jupytext=1.19
-  - papermill=2.7
-  - nbval=0.11
-  - pytest=9
-  - pytest-xdist=3
-  - hypothesis=6
-  - ruff=0.16
-  - mypy=2.3
-  - onnxruntime=1.26 # pip's build loads the system's C++ library, which can be too old for PyTorch
-  - nodejs=22
+  - python=3.14 # as in .python-version: onnxruntime and scikit-image have no release for 3.15
+  - nodejs=26
   - pip
   - pip:
+      - filelock==4.7.0
+      - hypothesis==6.179.0
+      - ipykernel==7.4.0
+      - ipywidgets==8.1.9
+      - jinja2==3.1.6
+      - joblib==1.6.0
+      - jupyterlab==4.7.1
+      - jupytext==1.19.8
+      - llvmlite==0.50.0
+      - markdown-it-py==4.4.0
+      - matplotlib==3.11.2
+      - mypy==2.5.0
       - mystmd==1.11.0
       - nbis-py==0.1.3
-      - onnxscript==0.7.*
-      - opencv-python-headless==5.1.*
-      - pagefind[bin]==1.6.*
-      - playwright==1.*
-      - scikit-image==0.26.*
+      - nbval==0.11.0
+      - numba==0.68.1
+      - numpy==2.5.5
+      - onnxruntime==1.32.0
+      - onnxscript==0.7.2
+      - opencv-python-headless==5.1.0.95
+      - pagefind[bin]==1.6.0
+      - pandas==3.1.2
+      - papermill==2.7.0
+      - pillow==13.1.0
+      - platformdirs==4.16.0
+      - playwright==1.66.1
+      - plotly==7.3.0
+      - psutil==7.2.2
+      - py-cpuinfo==9.0.0
+      - pygments==2.21.1
+      - pytest==9.2.0
+      - pytest-xdist==3.9.0
+      - pytorch-lightning==2.6.6
+      - pyyaml==6.0.5
+      - ruff==0.17.8
+      - safetensors==0.8.0
+      - scikit-image==0.26.0
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
+      - tensorboard==2.22.0
+      - torch==2.16.0
+      - torchvision==0.29.2
+      - tqdm==4.70.2
+      - typer==0.37.1
+      - umap-learn==0.6.1
       - wsq==0.9

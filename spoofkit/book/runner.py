@@ -43,6 +43,7 @@ from spoofkit.runtime.monitor import UNWATCHED
 PARTS = ("myst.yml", "references.bib", "data_cards", "docs", "results", "theme")
 TOP = [
     *("README.md", "LICENSE", "CHANGELOG.md", "CITATION.cff", "Makefile", "environment.yml"),
+    ".python-version",
     *("pyproject.toml", "notebooks/jupytext.toml", "benchmarks", "tests"),
 ]
 FITS, DETECTORS = 1, 2  # that the chapters train, in units of `fit` and `detector train`
@@ -242,7 +243,7 @@ def build(run: Run, out: Path | None = None, record: Path | None = None) -> Path
     """Write the site and return its folder. With `record`, write the figures there as well."""
     if not shutil.which("node", path=PROGRAMS):
         raise SpoofkitError(
-            "Building the site needs Node.js 20 or later, with npm: see nodejs.org."
+            "Building the site needs Node.js 26 or later, with npm: see nodejs.org."
         )
     if run.show_real and out:
         raise SpoofkitError("A site that shows real prints stays in the private cache. Drop --out.")

@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from spoofkit.data.sets import PrintSet
 from spoofkit.runtime import presets
 from spoofkit.runtime.errors import SpoofkitError
 
-Size = TypeVar("Size")
 DEPTH = 4  # of the folders that are searched for a data set
 
 
@@ -61,7 +59,7 @@ class Study:
         self.tables: dict[str, pd.DataFrame] = {}
         self.pictures: dict[str, np.ndarray] = {}
 
-    def sized(self, full: Size, smoke: Size) -> Size:
+    def sized[Size](self, full: Size, smoke: Size) -> Size:
         """One value for a real run, and another for the presets that only test the code."""
         return smoke if self.settings.name.endswith("smoke") else full
 

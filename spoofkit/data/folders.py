@@ -73,7 +73,7 @@ def _names_subject(name: str) -> bool:
 
 def _wrappers(folders: Collection[Folder], above: Facts) -> set[Folder]:
     """Folders that only sound like a class, since they hold the classes: `real/live`, `real/wax`."""
-    found, shared = set(), len(os.path.commonprefix(list(folders)))
+    found, shared = set(), len(os.path.commonprefix(list(folders)))  # noqa: RUF071 (of tuples)
     for folder in folders:
         said = [above, *map(facts_in, folder)]
         for depth, facts in enumerate(said):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -16,9 +16,6 @@ from spoofkit.runtime.errors import SpoofkitError
 
 if TYPE_CHECKING:
     import torch
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 bytes(30_000_000)  # once it has freed this much, glibc reuses the memory of image-sized arrays
 
@@ -122,14 +119,14 @@ def hardware() -> str:
     return f"{processor}, {cores()} cores; networks on {runs_on} in {precision()}"
 
 
-def progress(items: Iterable[Item], label: str, total: int, done: int = 0) -> Iterable[Item]:
+def progress[Item](items: Iterable[Item], label: str, total: int, done: int = 0) -> Iterable[Item]:
     """A bar in a terminal or notebook for work of over a second, unless `SPOOFKIT_QUIET` is set."""
     watched = "ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())
     quiet = not watched or bool(os.environ.get("SPOOFKIT_QUIET")) or rank() > 0
     return tqdm(items, label, total, initial=done, disable=quiet, delay=1, mininterval=0.5)
 
 
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], label: str, workers: int = 0
 ) -> Iterator[Result]:
     """Map `work` over `items` in order, on all cores, with only a few results in memory."""

@@ -44,7 +44,7 @@ class BranchTask(Task):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         labels = np.arange(self.size) % 2
-        views = [self._view(rng.choice(self.sides[label]), rng) for label in labels]
+        views = [self._view(int(rng.choice(self.sides[label])), rng) for label in labels]
         return {"image": to_tensor(views), "spoof": torch.from_numpy(labels).float()}
 
     def losses(self, batch: Batch) -> Losses:

@@ -20,9 +20,8 @@ compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 f32 = np.float32
 WIDTH, PARTS = 96, 4  # known to the compiler, which unrolls their loops
 # So many pixels by so many outputs fill the processor's registers. The sums do not depend on them.
-ROWS, LANES = (
-    (12, 32) if "+avx512f" in (config.CPU_FEATURES or get_host_cpu_features()) else (6, 16)
-)
+FEATURES = config.CPU_FEATURES or get_host_cpu_features()  # type: ignore[attr-defined]
+ROWS, LANES = (12, 32) if "+avx512f" in FEATURES else (6, 16)
 
 
 def fronts(region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +89,7 @@ def _dense(
     assert len(w) == WIDTH and w.shape[1] % LANES == 0
     for j in range(0, count, ROWS):
         for o in range(0, w.shape[1], LANES):
-            _tile(x, w, y, j, o)
+            _tile(x, w, y, j, o)  # type: ignore[call-arg]
     for j in range(count):
         for o in range(len(bias)):
             y[j, o] = max(y[j, o] + bias[o], floor)

@@ -73,7 +73,8 @@ class PaperTask(Adversarial):
 
     def batch(self, rng: np.random.Generator) -> Batch:
         chosen = rng.choice(self.numbers, self.size)
-        columns = zip(*(example(self.found[n], rng.choice([-1, 1])) for n in chosen), strict=True)
+        examples = (example(self.found[n], int(rng.choice([-1, 1]))) for n in chosen)
+        columns = zip(*examples, strict=True)
         real, binary, inside = (to_tensor(list(column)) for column in columns)
         style = torch.randn(self.size, PaperRenderer.STYLE)
         return {"real": real, "binary": binary, "inside": inside, "style": style}
