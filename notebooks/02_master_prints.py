@@ -22,8 +22,7 @@
 # \mathcal L_\text{adv} = \mathbb E_I[\log D(I)] + \mathbb E_z[\log(1 - D(G(z)))]
 # $$ (eq-adversarial)
 #
-# Its $G$ is BigGAN {cite:p}`brock2019`, which draws every pixel and needs a GPU. The `cpu` design
-# splits the job: a small model draws only the smooth flow, and a filter grows ridges along it.
+# Its $G$ is BigGAN {cite:p}`brock2019`, which draws every pixel.
 
 # %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in
@@ -50,6 +49,21 @@ run = Run(data, preset, sensor, ppi, seed, show_real)
 run.notice()
 
 # %% [markdown]
+# ## The paper's network
+#
+# At full size BigGAN needs a GPU and tens of thousands of prints. The shipped model `paper-narrow` has
+# a narrow copy, and [The paper's own networks](08_paper_networks.ipynb) measures it.
+
+# %%
+biggan = Generator.load("paper-narrow").master
+pictures = [biggan.sample(stream(seed, n))[0].picture for n in range(5)]
+plots.gallery("Five master prints from the narrow BigGAN.", {"": pictures})
+
+# %% [markdown]
+# It has to learn from examples that ridges are evenly spaced and seldom break, and it cannot be asked
+# for a whorl. The `cpu` design splits the job: a small model draws only the smooth flow, and a filter
+# grows ridges along it.
+#
 # ## The flow
 #
 # A ridge has no arrow: the directions $\theta$ and $\theta + 180°$ are the same. So a **field**

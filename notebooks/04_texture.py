@@ -63,8 +63,15 @@ run.notice()
 # $$ (eq-renderer)
 #
 # $\mathcal L_{dp}$ is the distance between identity embeddings of the rendered and the real print.
-# The `paper` preset trains this design, which needs a GPU.
-#
+# The `paper` preset trains this design, which needs a GPU. The shipped model `paper-narrow` has a
+# narrow copy of it.
+
+# %%
+narrow = Generator.load("paper-narrow")
+drawn = [narrow.image(0, impression, seed=seed) for impression in range(3)]
+plots.gallery("Three impressions of an invented finger, by the paper's networks.", {"": drawn})
+
+# %% [markdown]
 # Nobody has the master print of a real finger, so we estimate it, and a renderer learns to undo
 # the estimate. The ridge map goes through the same filter that grows master prints. That erases
 # pores and ridge width, which a renderer could otherwise copy and would never learn to draw.
