@@ -31,7 +31,6 @@ project:
         - file: notebooks/studies/shipped_audit.ipynb
         - file: notebooks/studies/new_material.ipynb
         - file: notebooks/studies/paper_networks.ipynb
-        - file: notebooks/studies/full_size.ipynb
         - file: notebooks/studies/paper_chain.ipynb
     - title: Reference
       children:

@@ -92,7 +92,7 @@ for text, paper, reason in (
     ),
     ("Detection on the GCT data (Table VI)", "TDR 100%", "That data is not public."),
     ("Matching at a FAR below 0.01% (Table V)", "Verifinger's", "We have too few pairs."),
-    ("The full-size networks draw realistic prints", "Figures 3 and 4", "We did not train them."),
+    ("The full-size networks draw realistic prints", "Figures 3 and 4", "We trained narrow ones."),
 ):
     rows[text] = {"paper": paper, "ours": reason, "verdict": "not tested"}
 table = pd.DataFrame.from_dict(rows, "index")[["paper", "ours", "it holds if", "verdict"]]

@@ -14,7 +14,7 @@
 # Both generators start from weights that learned the [open sets](../../data_cards/open-sets.md), and are
 # fitted to the training split of [`livdet2011`](../../data_cards/livdet-subsets.md). The paper's runs its
 # whole chain at the narrow width, with the binariser and the identity loss. This study scores the test
-# split, so run it only for a frozen recipe. It is meant for a GPU.
+# split, so run it only for a frozen recipe.
 
 # %% tags=["parameters"]
 data = None  # a folder that holds the data sets; without one, tiny stand-ins only test the code
@@ -38,14 +38,13 @@ from spoofkit.runtime.devices import cores
 study = Study("paper_chain", data, preset, out)
 presets = {"our": preset, "the paper's": study.sized("paper-narrow", "paper-smoke")}
 runs = {name: Run(study.folder("livdet2011"), chosen) for name, chosen in presets.items()}
-test, seeds = runs["our"].test, range(study.sized(2, 1))
-side_by_side = Parallel(study.sized(max(1, cores() * 3 // 4), 1))
+test = runs["our"].test
+side_by_side = Parallel(study.sized(min(2, cores()), 1))
 
 # %% [markdown]
 # ## Fitting
 #
-# With enough cores the two fits run side by side, on one device. Start from an empty cache, or the
-# minutes will be too few.
+# The two fits run side by side. Start from an empty cache, or the minutes will be too few.
 
 
 # %%
@@ -70,22 +69,22 @@ study.picture("paper-chain", np.vstack(rows))
 # %% [markdown]
 # ## Detection
 #
-# Each source alone trains each detector: ours, and the paper's SpoofBuster at half its width, for a
-# small share of its steps. Figures are in percent, with refusals off. Intervals resample the test fingers.
+# Each source alone trains each detector: ours, and the paper's SpoofBuster narrowed, for a small
+# share of its steps. Figures are in percent, from one seed, with refusals off. Intervals resample the
+# test fingers.
 
 
 # %%
-def scored(run, prints, seed):
-    return run.detector(prints, seed=seed).scores(test)
+def scored(run, prints):
+    return run.detector(prints).scores(test)[None]
 
 
 arms = list(product(runs, sources))
-scores = side_by_side(delayed(scored)(runs[a], sources[b], s) for a, b in arms for s in seeds)
-scores = dict(zip(arms, np.reshape(scores, (len(arms), len(seeds), -1)), strict=True))
+scores = side_by_side(delayed(scored)(runs[a], sources[b]) for a, b in arms)
 spent = dict(zip(sources, (np.nan, *minutes), strict=True))
 rows = {
     f"{a} detector, from {b}": {"minutes to fit": spent[b], **reports.headline(found, test)}
-    for (a, b), found in scores.items()
+    for (a, b), found in zip(arms, scores, strict=True)
 }
 study.report("detection", pd.DataFrame(rows).T)
 
@@ -93,8 +92,8 @@ study.report("detection", pd.DataFrame(rows).T)
 # ## What this shows
 #
 # Rows with the same detector differ only in the prints that trained it. The paper's networks are narrow
-# here, and get a fiftieth of its steps on a hundredth of its prints. So this says which method suits a
+# here, and get under a hundredth of its steps on a hundredth of its prints. So this says which method suits a
 # small data set and a few minutes, and not which would win at the paper's scale.
 
 # %%
-study.record(seed=f"0 to {seeds[-1]}")
+study.record(seed=0)

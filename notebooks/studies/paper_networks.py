@@ -27,12 +27,14 @@ import pandas as pd
 
 from spoofkit.book import plots
 from spoofkit.book.study import Study
-from spoofkit.evaluation import quality
+from spoofkit.evaluation import duration, quality
 from spoofkit.leakage import copies
 from spoofkit.leakage.audit import audit
 from spoofkit.leakage.verdict import Checks
 from spoofkit.runtime.cache import cache_root
 from spoofkit.runtime.files import NARROW
+from spoofkit.runtime.presets import PRESETS
+from spoofkit.runtime.training import seconds_per_step
 from spoofkit.synthesis.generator import Generator
 from spoofkit.synthesis.writing import generated
 
@@ -84,6 +86,23 @@ fields, sides = (
 optical = train.where(sensor="neurotech-crossmatch")
 rows = copies.flow_check(fields, *sides) | copies.patch_check(made, optical, study.sized(100, 4))
 study.report("checks", Checks(rows).table)
+
+# %% [markdown]
+# ## A step at full size
+#
+# Each network takes a step at the paper's size and batch. The last column extends it to the `paper`
+# preset's schedule, for one fit to live prints and one detector.
+
+# %%
+steps, full = {}, PRESETS[study.sized("paper", "paper-smoke")]
+for name, make, count in duration.jobs(optical, full, fits=1, detectors=1):
+    seconds = seconds_per_step(task := make(), steps=1)
+    steps[name] = {
+        "million parameters": sum(w.numel() for w in task.phases()[0].network.parameters()) / 1e6,
+        "seconds a step": seconds,
+        "days for the schedule": seconds * count / 86_400,
+    }
+study.report("steps", pd.DataFrame(steps).T)
 
 # %% [markdown]
 # ## What this shows

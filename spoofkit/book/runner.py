@@ -27,7 +27,7 @@ from spoofkit.book.run import RECORDED, Run
 from spoofkit.book.study import Study
 from spoofkit.evaluation.duration import warn_if_slow
 from spoofkit.runtime.cache import cache_root, cached
-from spoofkit.runtime.devices import device, hardware
+from spoofkit.runtime.devices import hardware
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import (
     MARKER,
@@ -47,7 +47,6 @@ TOP = [
     *("pyproject.toml", "notebooks/jupytext.toml", "benchmarks", "tests"),
 ]
 FITS, DETECTORS = 1, 2  # that the chapters train, in units of `fit` and `detector train`
-FOR_A_GPU = ("full_size", "paper_chain")
 SITE_FILES = ".spoofkit-files"
 PROGRAMS = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
 
@@ -220,9 +219,6 @@ def record_studies(data: Path | None, only: Sequence[str], preset: str, out: Pat
     known = {path.stem: path for path in studies()}
     names = [*known, RECORDED]
     chosen = {name.lower().replace("-", "_") for name in only} or set(names)
-    if not only and device().type != "cuda":
-        print(f"Left out, since they take days without a GPU: {', '.join(FOR_A_GPU)}")
-        chosen -= set(FOR_A_GPU)
     if unknown := chosen - set(names):
         raise SpoofkitError(f"There is no study {min(unknown)!r}. Choose from: {', '.join(names)}.")
     given: dict[str, object] = {"data": data and str(data.expanduser().resolve()), "preset": preset}

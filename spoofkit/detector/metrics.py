@@ -85,7 +85,8 @@ def mean_over_fingers(values: ArrayLike, fingers: Sequence[str]) -> tuple[float,
 
 def over_runs(metric: Metric, live: np.ndarray, spoof: np.ndarray) -> float:
     """The mean of a metric over rows of scores, one for each training run."""
-    return float(np.mean(list(map(metric, np.atleast_2d(live), np.atleast_2d(spoof)))))
+    pairs = zip(np.atleast_2d(live), np.atleast_2d(spoof), strict=True)
+    return float(np.mean([metric(*pair) for pair in pairs]))
 
 
 def interval(

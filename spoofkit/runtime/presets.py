@@ -96,9 +96,9 @@ PRESETS = {
         ),
         Preset(
             "paper-narrow",
-            Schedule("paper", 16, steps=1000, batch=16),
-            TextureSchedule("paper", 12, steps=1000, batch=4, material_steps=100),
-            Schedule("paper", 16, steps=500, batch=32),
+            Schedule("paper", 8, steps=300, batch=4),
+            TextureSchedule("paper", 8, steps=300, batch=1, material_steps=50),
+            Schedule("paper", 12, steps=300, batch=16),
             _SMALL,
         ),
         Preset(

@@ -22,7 +22,7 @@ from spoofkit.texture.paper.training import fit_chain
 from spoofkit.texture.sensor import fit_sensor
 
 TEXTURE = TextureSchedule("cpu", 96, steps=25_000, batch=64)
-NARROW = Schedule("paper", 16, 5000, batch=16), TextureSchedule("paper", 12, 3000, batch=4)
+NARROW = Schedule("paper", 8, 3000, batch=4), TextureSchedule("paper", 8, 2400, batch=1)
 FRAME = Frame(512, 512, 500)
 EMBEDDING_STEPS, EMBEDDING_FINGERS = 1500, 800
 
@@ -60,11 +60,9 @@ def embedding(prints: PrintSet, out: Path) -> None:
     train_embedding([prints, invented], EMBEDDING_STEPS).save(out)
 
 
-def papers_networks(
-    open_sets: PrintSet, out: Path, schedules: tuple[Schedule, TextureSchedule] | None = None
-) -> None:
-    """`paper-narrow`, or the same recipe at other sizes. Float16 halves the files."""
-    optical, (first, second) = _optical(open_sets.where(split="train")), schedules or NARROW
+def papers_networks(open_sets: PrintSet, out: Path) -> None:
+    """The model `paper-narrow`. Float16 halves its files."""
+    optical, (first, second) = _optical(open_sets.where(split="train")), NARROW
     with claim(out, [open_sets.digest, first, second]):
         found = Maps(optical.where(sensor=optical[0].sensor))
         drawing, painting = (

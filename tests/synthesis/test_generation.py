@@ -32,7 +32,7 @@ def test_the_set_has_its_documented_form(small_folder):
     assert all(abs(float(r["rotation"])) <= 30 and abs(float(r["x"])) <= 25 for r in rows)
     with Image.open(small_folder / rows[0]["path"]) as image:
         assert (image.mode, image.size, round(image.info["dpi"][0])) == ("L", (512, 512), 500)
-    assert sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 20e6
+    assert sum(path.stat().st_size for path in WEIGHTS.rglob("*")) < 20e6
 
 
 def test_a_finger_depends_only_on_the_seed_and_its_number(generator, small):

@@ -9,6 +9,7 @@ from spoofkit.book.stand_ins import stand_in
 from spoofkit.data.open_sets import RESERVED, load_open
 from spoofkit.data.sets import PrintSet
 from spoofkit.runtime.files import WEIGHTS
+from spoofkit.runtime.presets import PRESETS
 from spoofkit.synthesis import retraining
 
 
@@ -46,6 +47,18 @@ def test_every_stage_trains_without_opening_a_reserved_print(folder, tmp_path):
     assert changed(tmp_path) == {path.stem for path in WEIGHTS.glob("*.safetensors")}
     generator = spoofkit.Generator.load(tmp_path)
     assert list(generator.texture.materials) == ["live"] and generator.image().shape == (512, 512)
+
+
+def test_the_papers_networks_train_without_opening_a_reserved_print(folder, tmp_path, monkeypatch):
+    tiny = PRESETS["paper-smoke"]
+    monkeypatch.setattr(retraining, "NARROW", (replace(tiny.master, steps=4), tiny.texture))
+    lost = {"path": tmp_path / "missing.png", "content": "in no cache"}
+    items = (replace(item, **lost) if item.split == "test" else item for item in load_open(folder))
+    retraining.papers_networks(PrintSet("open sets", tuple(items)), tmp_path)
+    generator = spoofkit.Generator.load(tmp_path)
+    assert generator.image().shape == (512, 512)
+    flow = [row["flow"] for row in generator.master.history]
+    assert flow[0] > 0 and flow[-1] == 0  # it ends on the paper's loss alone
 
 
 def test_the_command_copies_the_stages_that_it_does_not_train(cli, folder, tmp_path):
