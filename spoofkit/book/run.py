@@ -125,7 +125,7 @@ class Run:
         return self.real.where(split="test")
 
     @cached_property
-    def with_repeats(self) -> "Run":
+    def with_repeats(self) -> Run:
         """This run, or the stand-in's if too few fingers are known to have two live prints."""
         sides = (side.where(label="live") for side in (self.train, self.validation + self.test))
         enough = all(len(side) - len(side.fingers) >= 4 for side in sides)

@@ -191,7 +191,7 @@ def _number(text: str, column: str, where: str) -> int:
     try:
         plain = re.sub(r"^(\d)[,.'\s](?=\d{3}\b)", r"\1", text)  # 1,000 or 1.000
         return round(float(plain.replace(",", ".")))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise SpoofkitError(f"{where}: the {column} is {text!r}, which is no number.") from None
 
 

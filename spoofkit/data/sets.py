@@ -67,7 +67,7 @@ class PrintSet:
     def __getitem__(self, index: int) -> Print:
         return self.prints[index]
 
-    def __add__(self, other: "PrintSet") -> "PrintSet":
+    def __add__(self, other: PrintSet) -> PrintSet:
         return PrintSet(self.name, self.prints + other.prints)
 
     def __repr__(self) -> str:
@@ -86,15 +86,15 @@ class PrintSet:
     def _repr_html_(self) -> str:
         return html_table(self.counts())
 
-    def filter(self, keep: Callable[[Print], bool]) -> "PrintSet":
+    def filter(self, keep: Callable[[Print], bool]) -> PrintSet:
         return PrintSet(self.name, tuple(filter(keep, self.prints)))
 
-    def where(self, **values: object) -> "PrintSet":
+    def where(self, **values: object) -> PrintSet:
         """The prints with these values, as in `where(split="test", label="live")`."""
         meant = {k: _meant(k, v, {getattr(p, k, None) for p in self}) for k, v in values.items()}
         return self.filter(lambda p: all(getattr(p, k) in v for k, v in meant.items()))
 
-    def each_finger(self, count: int = 1) -> "PrintSet":
+    def each_finger(self, count: int = 1) -> PrintSet:
         """The first `count` prints of each finger and material."""
         seen: Counter[tuple[str, str]] = Counter()
 
@@ -104,14 +104,14 @@ class PrintSet:
 
         return self.filter(early)
 
-    def scoped(self, scope: object) -> "PrintSet":
+    def scoped(self, scope: object) -> PrintSet:
         """With subjects and fingers renamed, since another set may use the same names for others."""
         items = (
             replace(p, subject=f"{scope}/{p.subject}", finger=f"{scope}/{p.finger}") for p in self
         )
         return PrintSet(self.name, tuple(items))
 
-    def sample(self, most: int) -> "PrintSet":
+    def sample(self, most: int) -> PrintSet:
         """Up to `most` prints, in their order, of as many fingers as possible."""
         seen: Counter[str] = Counter()
 
@@ -122,7 +122,7 @@ class PrintSet:
         kept = sorted(sorted(range(len(self)), key=turn)[:most])
         return PrintSet(self.name, tuple(self[number] for number in kept))
 
-    def each_class(self, most: int) -> "PrintSet":
+    def each_class(self, most: int) -> PrintSet:
         """A `sample` of the live prints, and one of the spoofs."""
         return self.where(label="live").sample(most) + self.where(label="spoof").sample(most)
 
@@ -158,19 +158,19 @@ class PrintSet:
             if not self.where(label=label):
                 raise SpoofkitError(f"{purpose} needs {label} prints, and {self.name} has none.")
 
-    def with_test_split(self) -> "PrintSet":
+    def with_test_split(self) -> PrintSet:
         """Official splits as they are; without a test split, a seeded one by subject."""
         if self.where(split="test"):
             return self
         return self._split("test", TEST_SHARE)
 
-    def with_validation_split(self) -> "PrintSet":
+    def with_validation_split(self) -> PrintSet:
         """Hold validation subjects out of training. The choice depends on the set alone."""
         if self.where(split="validation"):
             return self._split("validation", 0)
         return self._split("validation", VALIDATION_SHARE)
 
-    def share(self, share: float) -> "PrintSet":
+    def share(self, share: float) -> PrintSet:
         """That share of each class's fingers. A smaller share lies within a larger one."""
         kept = set()
         for label in ("live", "spoof"):
@@ -178,7 +178,7 @@ class PrintSet:
             kept |= {(label, f) for f in fingers[: int(np.ceil(share * len(fingers)))]}
         return self.filter(lambda item: (item.label, item.finger) in kept)
 
-    def folds(self, count: int) -> list["PrintSet"]:
+    def folds(self, count: int) -> list[PrintSet]:
         """`count` parts that share no subject, with each class spread evenly over them.
 
         A set of one subject is parted by finger. Too few of either give fewer parts.
@@ -205,7 +205,7 @@ class PrintSet:
             )
         return unit
 
-    def _split(self, name: str, share: float) -> "PrintSet":
+    def _split(self, name: str, share: float) -> PrintSet:
         pool = self.filter(lambda item: item.split in ("train", UNSPLIT))
         if not pool:
             raise SpoofkitError(f"{self.name} has no training split, and test images never train.")

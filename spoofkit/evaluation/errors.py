@@ -77,7 +77,7 @@ class Errors:
         """In percent."""
         return _percent(self.parts(np.ones(self.groups.max() + 1)))
 
-    def _thinned(self) -> "Errors":
+    def _thinned(self) -> Errors:
         """With fewer thresholds, for speed. From one to the next, a rate's odds move by about 1%."""
         shares, coarse = expit(np.arange(-13, 13, 0.01)), copy(self)
         steps = [c.searchsorted(np.r_[shares, 1] * c[-1]) for _, c, _ in self.kinds]

@@ -53,7 +53,7 @@ class Page:
         for tag in ("title", "h1") if title else ():
             self.add(title, tag)
 
-    def extend(self, other: "Page") -> None:
+    def extend(self, other: Page) -> None:
         self.parts += other.parts
         self.files |= other.files
 
@@ -70,7 +70,7 @@ class Page:
         shown = table.to_html(border=0, na_rep="–", float_format=f"{{:.{decimals}f}}".format)
         self.parts.append(f"<div>{shown}</div>")
 
-    def figure(self, name: str, caption: str, figure: "Figure") -> None:
+    def figure(self, name: str, caption: str, figure: Figure) -> None:
         figure.savefig(buffer := io.BytesIO(), format="png", dpi=170)
         self.files[f"{name}.png"], text = buffer.getvalue(), escape(caption)
         source = f"data:image/png;base64,{base64.b64encode(buffer.getvalue()).decode()}"

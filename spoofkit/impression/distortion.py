@@ -45,7 +45,7 @@ class Variation:
             if not 0 <= getattr(self, name) <= limit:
                 raise SpoofkitError(f"{name} is {getattr(self, name)}. It runs from 0 to {limit}.")
 
-    def sample(self, rng: np.random.Generator) -> "Pose":
+    def sample(self, rng: np.random.Generator) -> Pose:
         turn, x, y = rng.uniform(-1, 1, 3) * [self.rotation, self.translation, self.translation]
         return Pose(turn, x, y, tuple(self.sigma * rng.standard_normal(self.components)))
 
@@ -91,12 +91,12 @@ class DistortionModel:
         storage.save(folder / FILE, "distortion model", tensors, pairs=self.pairs)
 
     @classmethod
-    def load(cls, folder: Path) -> "DistortionModel":
+    def load(cls, folder: Path) -> DistortionModel:
         with storage.opened(folder / FILE, "distortion model") as (tensors, about):
             return cls(**{k: v.numpy() for k, v in tensors.items()}, pairs=about["pairs"])
 
 
-def correspondences(prints: PrintSet, most: int = 1500) -> list["Correspondence"]:
+def correspondences(prints: PrintSet, most: int = 1500) -> list[Correspondence]:
     """Corresponding minutiae in up to `most` pairs of live impressions of one finger."""
     from spoofkit.ridges import nbis
     from spoofkit.ridges.correspondence import correspond
@@ -116,7 +116,7 @@ def correspondences(prints: PrintSet, most: int = 1500) -> list["Correspondence"
     return [result for result in results if result]
 
 
-def fit_distortion(pairs: Sequence["Correspondence"]) -> DistortionModel:
+def fit_distortion(pairs: Sequence[Correspondence]) -> DistortionModel:
     """PCA of the pairs' thin-plate splines. Nodes off the finger, being guesses, weigh little."""
     if len(pairs) < 3:
         raise SpoofkitError(f"A distortion model needs 3 matching pairs, and has {len(pairs)}.")
@@ -135,7 +135,7 @@ def fit_distortion(pairs: Sequence["Correspondence"]) -> DistortionModel:
 
 
 def simulated_distances(
-    model: DistortionModel, pairs: Sequence["Correspondence"], variation: Variation, seed: int = 0
+    model: DistortionModel, pairs: Sequence[Correspondence], variation: Variation, seed: int = 0
 ) -> np.ndarray:
     """The pairs' `distances` as they would be between two sampled impressions, at the same points."""
     from spoofkit.ridges.correspondence import align

@@ -71,7 +71,7 @@ class Gallery:
     features: Sequence
 
     @classmethod
-    def of(cls, matcher: Matcher, prints: PrintSet) -> "Gallery":
+    def of(cls, matcher: Matcher, prints: PrintSet) -> Gallery:
         return cls(matcher, prints, matcher.of_prints(prints))
 
     def candidates(self, probes: Sequence, exhaustive: bool = False) -> np.ndarray:

@@ -61,7 +61,7 @@ class Template:
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Template, (self.minutiae, self.record, self.nfiq2)  # without NBIS's own pointer
 
-    def match(self, other: "Template") -> int:
+    def match(self, other: Template) -> int:
         """The Bozorth3 score: higher is more alike."""
         if min(len(self.minutiae), len(other.minutiae)) < 2:
             return 0

@@ -28,7 +28,7 @@ def _choice(variable: str, allowed: tuple[str, ...]) -> str | None:
 
 
 @cache
-def device() -> "torch.device":
+def device() -> torch.device:
     """CUDA, else the CPU; `SPOOFKIT_DEVICE` overrides.
 
     Apple's GPU is never the default: PyTorch is unsafe there when several threads call it.
@@ -57,13 +57,13 @@ def precision() -> str:
     return chosen or ("bfloat16" if native else "float32")
 
 
-def autocast() -> "torch.autocast":
+def autocast() -> torch.autocast:
     import torch
 
     return torch.autocast(device().type, torch.bfloat16, enabled=precision() == "bfloat16")
 
 
-def layout() -> "torch.memory_format":
+def layout() -> torch.memory_format:
     """Channels last is quicker, but off the CPU some of its gradients are wrong (PyTorch 188344)."""
     import torch
 
@@ -79,7 +79,7 @@ def full_precision() -> AbstractContextManager[object]:
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager

@@ -19,7 +19,7 @@ PREVIEW_SECONDS = 20
 UNWATCHED = "SPOOFKIT_UNWATCHED"  # set for a kernel whose pages get no live plot
 
 
-def loss_figure(history: History, title: str, samples: np.ndarray | None = None) -> "Figure":
+def loss_figure(history: History, title: str, samples: np.ndarray | None = None) -> Figure:
     """One panel for each loss, above the samples if there are any."""
     from matplotlib.figure import Figure
 
@@ -39,7 +39,7 @@ def loss_figure(history: History, title: str, samples: np.ndarray | None = None)
     return figure
 
 
-def picture(figure: "Figure", caption: str, dpi: int = 130) -> dict[str, object]:
+def picture(figure: Figure, caption: str, dpi: int = 130) -> dict[str, object]:
     """A figure as a notebook's output."""
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=dpi)

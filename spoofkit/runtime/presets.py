@@ -49,7 +49,7 @@ class Preset:
         """Whether `fit` trains BigGAN. Other presets keep a shipped master print model."""
         return self.master.design == "paper" and self.name != "paper-narrow"
 
-    def shortened(self, share: float) -> "Preset":
+    def shortened(self, share: float) -> Preset:
         """The same networks with this share of the steps."""
 
         def part(steps: int) -> int:

@@ -81,7 +81,7 @@ class _Objective(nn.Module):
 
 
 @cache
-def engine() -> "Fabric":
+def engine() -> Fabric:
     """Lightning Fabric, joined to the other processes when `torchrun` started this one."""
     from lightning_fabric import Fabric
     from lightning_fabric.plugins.environments import LightningEnvironment, TorchElasticEnvironment

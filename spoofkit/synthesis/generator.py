@@ -77,7 +77,7 @@ class Generator:
     texture: TextureModel
 
     @classmethod
-    def load(cls, folder: str | Path | None = None) -> "Generator":
+    def load(cls, folder: str | Path | None = None) -> Generator:
         """The model that `fit` wrote to `folder`, or "paper-narrow", or else the shipped one."""
         path = model_folder(folder)
         return cls(load_master(path), DistortionModel.load(path), TextureModel.load(path))

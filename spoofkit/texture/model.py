@@ -36,7 +36,7 @@ class TextureModel:
         for renderer in self.renderers.values():
             renderer.to(devices.device(), memory_format=devices.layout()).eval()  # type: ignore[call-overload]
 
-    def extended(self, other: "TextureModel") -> "TextureModel":
+    def extended(self, other: TextureModel) -> TextureModel:
         """With `other`'s materials and renderers too. Its own other materials stay as they are."""
         tag = f"after-{digest(sorted(self.renderers))[:6]}-"
         added = {
@@ -66,7 +66,7 @@ class TextureModel:
         )
 
     @classmethod
-    def load(cls, folder: Path) -> "TextureModel":
+    def load(cls, folder: Path) -> TextureModel:
         with storage.opened(folder / FILE, "renderer") as (tensors, about):
             if not all(map(is_material_name, about["materials"])):  # they become folder names
                 raise ValueError("a material's name is not plain letters and digits")

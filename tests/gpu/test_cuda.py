@@ -142,6 +142,6 @@ def test_a_detector_is_trained_and_exported_on_a_gpu(small, tmp_path):
 def test_a_loaders_workers_draw_on_a_gpu():
     with on("cuda"):
         prints = spoofkit.PrintStream(materials=["live", "latex"])
-        loader = DataLoader(prints, 2, num_workers=1, multiprocessing_context="forkserver")
+        loader = DataLoader(prints, 2, num_workers=1)
         images, _ = next(iter(loader))
     assert images.shape == (2, 1, 512, 512) and images.std() > 0.1

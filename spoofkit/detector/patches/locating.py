@@ -12,7 +12,7 @@ GOLDEN = 0.618
 def locate(image: Tensor, count: int = COUNT) -> tuple[Tensor, Tensor]:
     """The top and left of patches spread over the finger, and whether there is a finger."""
     half = F.avg_pool2d(image[None, None], 2)
-    inner = F.pad(half, (-1, -2, -1, -2))  # PyTorch 2.11 cannot export this as a slice
+    inner = F.pad(half, (-1, -2, -1, -2))  # a crop, which exports more surely than a slice
     band = (inner - F.avg_pool2d(half, 4, 1)).abs()
     strength = F.avg_pool2d(F.avg_pool2d(band, 4), 2, 1)
     strong = strength > (5 / 16 * F.avg_pool2d(strength, 4, 1).max()).clamp(min=FAINTEST)

@@ -64,7 +64,7 @@ class Embedding:
         storage.save(folder / FILE, "embedding", self.network.state_dict(), history=self.history)
 
     @classmethod
-    def load(cls, folder: Path = WEIGHTS) -> "Embedding":
+    def load(cls, folder: Path = WEIGHTS) -> Embedding:
         tensors, about = storage.load(folder / FILE, "embedding")
         network = Embedder()
         network.load_state_dict(tensors)

@@ -66,7 +66,7 @@ class PaperTask(Adversarial):
         self.found, self.numbers, self.size = found, numbers, schedule.batch
         self.binariser, self.embedder = binariser, embedder
 
-    def train(self, mode: bool = True) -> "PaperTask":
+    def train(self, mode: bool = True) -> PaperTask:
         super().train(mode)
         self.embedder.eval()
         return self
