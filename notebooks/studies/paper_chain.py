@@ -32,7 +32,10 @@ from joblib import Parallel, delayed
 from spoofkit.book.run import Run
 from spoofkit.book.study import Study
 from spoofkit.evaluation import reports
-from spoofkit.runtime.devices import cores
+from spoofkit.runtime.cache import cached
+from spoofkit.runtime.devices import cores, one_core_each
+from spoofkit.runtime.files import write_text
+from spoofkit.synthesis.fitting import fit
 
 # %%
 study = Study("paper_chain", data, preset, out)
@@ -44,14 +47,18 @@ side_by_side = Parallel(study.sized(min(2, cores()), 1))
 # %% [markdown]
 # ## Fitting
 #
-# The two fits run side by side. Start from an empty cache, or the minutes will be too few.
+# Each fit has one core. Its minutes are kept in the cache with its model, and are too few if an earlier
+# run had already trained some of it.
 
 
 # %%
 def fitted(run):
-    start = time.monotonic()
-    run.model
-    return (time.monotonic() - start) / 60, run.synthetic
+    note, start = cached(fit.__module__, "minutes", run.key), time.monotonic()
+    with one_core_each():
+        run.model
+    if not note.exists():
+        write_text(note, str((time.monotonic() - start) / 60))
+    return float(note.read_text()), run.synthetic
 
 
 minutes, sets = zip(*side_by_side(map(delayed(fitted), runs.values())), strict=True)

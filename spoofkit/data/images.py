@@ -9,9 +9,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import wsq  # noqa: F401  (registers the WSQ format with Pillow)
 from PIL import Image, ImageOps
 
+from spoofkit.data import wsq_plugin  # noqa: F401  (registers the format with Pillow)
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.files import write_bytes
 

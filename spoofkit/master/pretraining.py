@@ -19,7 +19,20 @@ from spoofkit.runtime.training import Batch, Losses
 
 GAME = Game((5e-4, 1e-3), (0.0, 0.99), scheduled=True)
 CODE, GUIDE = 32, 40.0  # the entries of z that describe a flow, and the weight of following it
-FADE = 0.5, 0.75  # the shares of the steps between which the guide is withdrawn
+# At each share of the steps: the share of samples that are guided, and that of the learning rates.
+# Without the guide, the ridges come clean and the fingers grow alike. So it leaves, and comes back.
+PLAN = np.array(
+    [
+        (0, 1, 0.05),
+        (0.015, 1, 1),
+        (0.375, 1, 1),
+        (0.5625, 0, 0.25),
+        (0.705, 0, 0.25),
+        (0.72, 0.6, 0.8),
+        (0.9, 0.6, 0.8),
+        (1, 0.6, 0.25),  # nearer zero, the critic runs away
+    ]
+)
 SHIFT = 4  # pixels
 SPREAD = 12  # pixels at 500 ppi by which a pressed finger outgrows its master print
 
@@ -63,11 +76,10 @@ class PretrainingTask(MasterTask):
         return np.float32(INK / 127) * np.roll(chosen, rng.integers(-SHIFT, SHIFT + 1, 2), (0, 1))
 
     def rate_factor(self, done: float) -> float:
-        """The rates fall with the guide, to about the paper's. Nearer zero, the critic runs away."""
-        return float(np.interp(done, (0, 0.02, *FADE), (0.05, 1, 1, 0.25)))
+        return float(np.interp(done, PLAN[:, 0], PLAN[:, 2]))
 
     def batch(self, rng: np.random.Generator) -> Batch:
-        share = np.interp(self.step / self.model.schedule.steps, FADE, (1, 0))
+        share = np.interp(self.step / self.model.schedule.steps, PLAN[:, 0], PLAN[:, 1])
         return super().batch(rng) | {"guided": torch.rand(self.model.schedule.batch, 1) < share}
 
     def generator_losses(self, batch: Batch) -> Losses:

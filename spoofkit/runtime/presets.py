@@ -96,9 +96,9 @@ PRESETS = {
         ),
         Preset(
             "paper-narrow",
-            Schedule("paper", 8, steps=300, batch=4),
-            TextureSchedule("paper", 8, steps=300, batch=1, material_steps=50),
-            Schedule("paper", 12, steps=300, batch=16),
+            Schedule("paper", 8, steps=200, batch=4),
+            TextureSchedule("paper", 8, steps=200, batch=1, material_steps=40),
+            Schedule("paper", 12, steps=200, batch=16),
             _SMALL,
         ),
         Preset(

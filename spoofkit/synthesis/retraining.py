@@ -22,7 +22,7 @@ from spoofkit.texture.paper.training import fit_chain
 from spoofkit.texture.sensor import fit_sensor
 
 TEXTURE = TextureSchedule("cpu", 96, steps=25_000, batch=64)
-NARROW = Schedule("paper", 8, 3000, batch=4), TextureSchedule("paper", 8, 2400, batch=1)
+NARROW = Schedule("paper", 8, 4000, batch=4), TextureSchedule("paper", 8, 2400, batch=1)
 FRAME = Frame(512, 512, 500)
 EMBEDDING_STEPS, EMBEDDING_FINGERS = 1500, 800
 

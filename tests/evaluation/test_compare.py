@@ -63,7 +63,7 @@ def test_a_gap_is_put_in_words(made, words):
     ],
 )
 def test_usefulness_is_put_in_words(alone, both, words):
-    rows = {"real": (9,), "synthetic": alone, "both": (9, *both)}
+    rows = {"real": (9, np.nan, np.nan), "synthetic": alone, "both": (9, *both)}
     table = pd.DataFrame(rows.values(), list(rows), ["high", "change_low", "change_high"])
     said = " ".join(comparing._usefulness_in_words(table.assign(value=5.0, low=1.0)))
     assert all(part in said for part in words)

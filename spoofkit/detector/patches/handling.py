@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from spoofkit.data import images  # noqa: F401  (registers the WSQ format with Pillow)
+from spoofkit.data import wsq_plugin  # noqa: F401  (registers the format with Pillow)
 
 Rng = np.random.Generator
 Change = Callable[[np.ndarray, Rng], np.ndarray]
