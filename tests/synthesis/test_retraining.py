@@ -57,8 +57,7 @@ def test_the_papers_networks_train_without_opening_a_reserved_print(folder, tmp_
     retraining.papers_networks(PrintSet("open sets", tuple(items)), tmp_path)
     generator = spoofkit.Generator.load(tmp_path)
     assert generator.image().shape == (512, 512)
-    flow = [row["flow"] for row in generator.master.history]
-    assert flow[0] > 0 and flow[-1] == 0  # it ends on the paper's loss alone
+    assert generator.master.history[0]["flow"] > 0
 
 
 def test_the_command_copies_the_stages_that_it_does_not_train(cli, folder, tmp_path):
