@@ -11,7 +11,7 @@ RATIO = 12
 class WsqFile(WsqImageFile):
     def _open(self) -> None:
         super()._open()
-        self.tile = [ImageFile._Tile("wsq", (0, 0, *self.size), 0, (RATIO,))]
+        self.tile = [ImageFile._Tile("wsq", (0, 0, self.width, self.height), 0, (RATIO,))]
 
 
 def _save(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
