@@ -76,7 +76,7 @@ Captioned(
 # %% [markdown]
 # ## What full size would cost
 #
-# The last column extends one measured step to the `paper` preset's schedule, on the same processor.
+# The last column extends one measured step to the `paper` preset's schedule, on one core.
 # On a GPU, `make gpu` times the same steps.
 
 # %%

@@ -32,6 +32,7 @@ from spoofkit.leakage import copies
 from spoofkit.leakage.audit import audit
 from spoofkit.leakage.verdict import Checks
 from spoofkit.runtime.cache import cache_root
+from spoofkit.runtime.devices import one_core_each
 from spoofkit.runtime.files import NARROW
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.training import seconds_per_step
@@ -90,13 +91,14 @@ study.report("checks", Checks(rows).table)
 # %% [markdown]
 # ## A step at full size
 #
-# Each network takes a step at the paper's size and batch. The last column extends it to the `paper`
+# Each network takes a step at the paper's size and batch, on one core. The last column extends it to the `paper`
 # preset's schedule, for one fit to live prints and one detector.
 
 # %%
 steps, full = {}, PRESETS[study.sized("paper", "paper-smoke")]
 for name, make, count in duration.jobs(optical, full, fits=1, detectors=1):
-    seconds = seconds_per_step(task := make(), steps=1)
+    with one_core_each():
+        seconds = seconds_per_step(task := make(), steps=1)
     steps[name] = {
         "million parameters": sum(w.numel() for w in task.phases()[0].network.parameters()) / 1e6,
         "seconds a step": seconds,
