@@ -65,7 +65,8 @@ plots.gallery(
 # %% [markdown]
 # Each source alone then trained our detector and a narrow SpoofBuster, which were tested on real prints.
 # Compare rows that have the same detector: a lower D-EER means that the source taught it more. This is one
-# seed, so it differs from the means of five in [Detection](07_detection.ipynb).
+# seed, so it differs from the means of five in [Detection](07_detection.ipynb). The rows of real
+# prints show how much each detector can learn at all in its steps, and SpoofBuster gets very few.
 
 # %%
 Captioned(
@@ -95,7 +96,7 @@ Captioned("Recorded: errors of verification.", results.table("shipped", "embeddi
 # %% [markdown]
 # ## What this shows
 #
-# The tables say what the paper's designs do with a few hundred prints and an hour on a processor. The
+# The tables say what the paper's designs do with a few hundred prints and a few hours on a processor. The
 # paper had a hundred times the prints, wider networks and a GPU, so a poor figure here is no evidence
 # against its results.
 #
