@@ -48,11 +48,11 @@ lab: $(READY)
 	SPOOFKIT_START="$$PWD" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
 $(READY): environment.yml pyproject.toml .python-version
-	@rm -rf .venv
-	@if $(PYTHON) -c "import ensurepip" 2>/dev/null && node -e "process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)" 2>/dev/null; then \
-		$(PYTHON) -m venv .venv; \
+	@if $(BIN)/python --version 2>/dev/null | grep -qF " $$(cat .python-version)."; then :; \
+	elif $(PYTHON) -c "import ensurepip" 2>/dev/null && node -e "process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)" 2>/dev/null; then \
+		$(PYTHON) -m venv --clear .venv; \
 	elif test -n "$(CONDA)"; then \
-		"$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file environment.yml; \
+		rm -rf .venv; "$(CONDA)" env create --yes --quiet --prefix "$(CURDIR)/.venv" --file environment.yml; \
 	else \
 		echo "spoofkit needs $(PYTHON) and Node.js 26, or else micromamba, mamba or conda, which bring both."; exit 1; \
 	fi
