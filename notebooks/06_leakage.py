@@ -41,16 +41,19 @@ run.notice()
 
 # %% [markdown]
 # ## The verdict on real data
+#
+# Two studies record it: [the audit of the shipped generator](studies/shipped_audit.ipynb), and
+# [its power on known leaks](studies/leakage.ipynb).
 
 # %% tags=["hide-input"]
 shipped = results.table("shipped-audit", "search").iloc[0]
 planted, caught = results.table("shipped-audit", "planted").drop(planting.IMPRESSION).sum()
 memorised = results.table("leakage", "overfitted").loc["all"]
 Markdown(
-    f"The [recorded audit](studies/shipped_audit.ipynb) of the shipped generator says "
+    f"The recorded audit of the shipped generator says "
     f"**{shipped['outcome']}**. It flagged {shipped['flagged']} of {shipped['comparisons']:,} pairs of an "
     f"invented finger and a real training print, and found {caught} of {planted} copies planted to test "
-    f"it. In [another study](studies/leakage.ipynb) it flagged {memorised['flagged']} of "
+    f"it. In another study it flagged {memorised['flagged']} of "
     f"{memorised['fingers']} fingers from a generator made to overfit. Here is its power on each kind of "
     "leak among real prints, at the thresholds of a search as large as the paper's."
 )
