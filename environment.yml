@@ -15,6 +15,7 @@ dependencies:
       - jinja2==3.1.6
       - joblib==1.6.0
       - jupyterlab==4.7.1
+      - jupyterlab-myst==2.7.0
       - jupytext==1.19.8
       - llvmlite==0.50.0
       - markdown-it-py==4.4.0

@@ -176,7 +176,7 @@ def test_the_site_works_in_a_browser_under_a_sub_path(site):
         assert not page.locator("details[open]").count()
         page.click("#mode")
         page.fill("#search", "Bozorth3 shortlist")
-        page.locator("#found a", has_text="Leakage").click()
+        page.locator("#found a", has_text="6. Leakage").click()
         page.wait_for_url(address + "leakage.html*")
         assert page.evaluate("getComputedStyle(document.documentElement).colorScheme") == "dark"
         page.click("#menu")
