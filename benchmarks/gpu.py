@@ -10,7 +10,7 @@ import torch
 
 import spoofkit
 from spoofkit.book import results
-from spoofkit.evaluation.duration import jobs
+from spoofkit.evaluation.duration import jobs, million_parameters
 from spoofkit.runtime import devices
 from spoofkit.runtime.presets import PRESETS
 from spoofkit.runtime.training import seconds_per_step
@@ -26,8 +26,7 @@ def main(out: Path) -> None:
             torch.cuda.reset_peak_memory_stats()
             seconds = seconds_per_step(task := make(), 20)
             steps[name] = {
-                "million parameters": sum(w.numel() for w in task.phases()[0].network.parameters())
-                / 1e6,
+                "million parameters": million_parameters(task),
                 "milliseconds a step": 1000 * seconds,
                 "peak GB": torch.cuda.max_memory_allocated() / 1e9,
                 "hours for the schedule": seconds * count / 3600,

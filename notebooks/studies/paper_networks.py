@@ -100,7 +100,7 @@ for name, make, count in duration.jobs(optical, full, fits=1, detectors=1):
     with one_core_each():
         seconds = seconds_per_step(task := make(), steps=1)
     steps[name] = {
-        "million parameters": sum(w.numel() for w in task.phases()[0].network.parameters()) / 1e6,
+        "million parameters": duration.million_parameters(task),
         "seconds a step": seconds,
         "days for the schedule": seconds * count / 86_400,
     }

@@ -39,6 +39,11 @@ def jobs(prints: PrintSet, preset: Preset, fits: float, detectors: int) -> Itera
         yield "detector", lambda: BranchTask("patch", both, preset.detector), steps
 
 
+def million_parameters(task: Task) -> float:
+    """Of the network that the task is for, and not of its critic."""
+    return sum(weight.numel() for weight in task.phases()[0].network.parameters()) / 1e6
+
+
 def warn_if_slow(
     prints: PrintSet, preset: Preset, fits: float, detectors: int, say: Callable[[str], object]
 ) -> None:
