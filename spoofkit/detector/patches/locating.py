@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 SIDE, COUNT, CELL = 48, 40, 8  # a patch's side, the patches of a print, and their grid in pixels
+SPARE = 8  # pixels of margin around a training patch
 FAINTEST, FEWEST_CELLS = 1.5, 30  # grey levels of ridge contrast, over about 5 mm²
 GOLDEN = 0.618
 

@@ -1,7 +1,7 @@
 """Examples of what a detector's data lack, made from its own patches.
 
 *Damaged* patches are live ones with the faults of a cast, and stand for spoofs of unseen kinds.
-*Foreign* ones are what it should refuse to judge.
+*Cast* ones stand for all spoofs, where the data have none. *Foreign* ones are what it should refuse to judge.
 """
 
 import cv2
@@ -46,6 +46,36 @@ def _flooded(patch: np.ndarray, rng: Rng) -> np.ndarray:
     )
 
 
+def _poreless(patch: np.ndarray, rng: Rng) -> np.ndarray:
+    filled = cv2.morphologyEx(patch, cv2.MORPH_OPEN, disc(int(rng.integers(1, 3))))
+    return cv2.subtract(patch, blurred(patch - filled, 0.5))
+
+
+def _crisp(patch: np.ndarray, rng: Rng) -> np.ndarray:
+    """With no film of sweat to soften them, ridges stand out more. The sensor's noise stays."""
+    smooth = blurred(patch.astype(np.float32), 0.7)
+    ridges = rng.uniform(0.3, 1) * (smooth - blurred(smooth, rng.uniform(1.2, 3)))
+    return to_bytes(np.minimum(patch + ridges, np.maximum(patch, patch.max() - 3.0)) / 255)
+
+
+def _darker(patch: np.ndarray, rng: Rng) -> np.ndarray:
+    glass = float(patch.max())
+    return to_bytes((glass - (glass - patch) * rng.uniform(1.3, 2.2)) / 255)
+
+
+def _spotted(patch: np.ndarray, rng: Rng) -> np.ndarray:
+    """With chips and holes in the ridges, or specks and blots in the valleys."""
+    field = noise(rng, patch.shape, rng.uniform(1.2, 3) ** 2) - rng.uniform(0.4, 1.7)
+    nearby = (cv2.dilate, cv2.erode)[rng.integers(2)](patch, disc(4)).astype(np.float32)
+    return to_bytes((patch + blurred(np.clip(3 * field, 0, 1), 0.6) * (nearby - patch)) / 255)
+
+
+def _grainy(patch: np.ndarray, rng: Rng) -> np.ndarray:
+    glass, field = float(patch.max()), blurred(noise(rng, patch.shape, rng.uniform(1.2, 3)), 0.5)
+    ink = (glass - patch) * rng.uniform(0.3, 1) * np.exp(rng.uniform(0.15, 0.5) * field)
+    return to_bytes((glass - ink) / 255)
+
+
 def _drawn(patch: np.ndarray, rng: Rng) -> np.ndarray:
     """In black and white, at 500 ppi or enlarged from 250."""
     step = int(rng.integers(1, 3))
@@ -67,6 +97,8 @@ def _ridgeless(patch: np.ndarray, rng: Rng) -> np.ndarray:
 
 
 DAMAGE: list[Change] = [_median, _opened_or_closed, _mottled, _jittered, _flooded]
+CAST: list[Change] = [_poreless, _crisp, _darker]
+WEAR: list[Change] = [_spotted, _spotted, _grainy]  # for pretraining alone
 FOREIGN: list[Change] = [
     *[lambda patch, rng: 255 - patch] * 2,
     *[lambda patch, rng: blurred(patch, rng.uniform(1.6, 3))] * 2,
@@ -76,9 +108,10 @@ FOREIGN: list[Change] = [
 ]
 
 
-def damaged(patch: np.ndarray, rng: Rng) -> np.ndarray:
-    for number in rng.permutation(len(DAMAGE))[: rng.integers(1, 3)]:
-        patch = DAMAGE[number](patch, rng)
+def some_of(changes: list[Change], patch: np.ndarray, rng: Rng) -> np.ndarray:
+    """After one or two of the changes."""
+    for number in rng.permutation(len(changes))[: rng.integers(1, 3)]:
+        patch = changes[number](patch, rng)
     return patch
 
 

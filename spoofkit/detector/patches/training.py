@@ -1,17 +1,19 @@
 """Training our detector's network."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import cached_property
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import nn
 
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.detector.patches import handling, outliers
 from spoofkit.detector.patches.handling import Rng
-from spoofkit.detector.patches.locating import SIDE, locate
+from spoofkit.detector.patches.locating import SIDE, SPARE, locate
 from spoofkit.detector.patches.network import DAMAGED, FOREIGN, SPOOF, PatchNetwork
 from spoofkit.nets.layers import to_tensor
 from spoofkit.runtime.cache import cache_root, cached
@@ -26,7 +28,7 @@ ROLES = (*(LIVE, SPOOF) * 5, *(DAMAGED, FOREIGN) * 2)  # the shares of a batch
 USUAL_PRINTS = 400  # the preset's steps are for so many, and grow with the square root of more
 MIXED_SHARE = 0.4  # of the steps, after which real prints alone finish the job if they can
 SMOOTHING = 0.02  # of the labels, since a patch of a spoof can look quite live
-WSQ_PRINTS, PLACES, SPARE = 100, 100, 8  # copies of each class; for each print; pixels of margin
+WSQ_PRINTS, PLACES = 100, 100  # copies of each class; for each print
 
 
 class Pool:
@@ -70,13 +72,26 @@ def example(pool: Pool, role: int, rng: Rng) -> np.ndarray:
     misscaled = role == FOREIGN and rng.random() < 0.2
     patch = pool.draw(rng, rng.uniform(1.55, 2.3) ** rng.choice([-1, 1]) if misscaled else 1)
     top, left, turn, tone = rng.integers(8, size=4)
-    patch = outliers.damaged(patch, rng) if role == DAMAGED else patch
+    patch = outliers.some_of(outliers.DAMAGE, patch, rng) if role == DAMAGED else patch
     patch = handling.toned(patch, rng) if tone < 6 else patch
     patch = handling.roughly(
         outliers.foreign(patch, rng) if role == FOREIGN and not misscaled else patch, rng
     )
+    return placed(patch, top, left, turn)
+
+
+def placed(patch: np.ndarray, top: int, left: int, turn: int) -> np.ndarray:
+    """Without its margin, in one of the eight turns and mirror images."""
     patch = patch[top : top + SIDE, left : left + SIDE]
     return (patch.T if turn & 4 else patch)[:: 1 - (turn & 2), :: 1 - 2 * (turn & 1)]
+
+
+def body_phase(
+    name: str, trained: nn.Module, losses: Callable[[Batch], Losses], network: PatchNetwork
+) -> Phase:
+    """Muon trains all of the network's convolutions but the first."""
+    matrices = [weight for weight in network.body[1:].parameters() if weight.ndim == 4]
+    return Phase(name, trained, losses, 0.005, matrices=matrices)
 
 
 class PatchTask(Task):
@@ -121,8 +136,7 @@ class PatchTask(Task):
         return {"cross-entropy": torch.stack(list(terms.values())).sum()} | terms
 
     def phases(self) -> list[Phase]:
-        matrices = [weight for weight in self.network.body[1:].parameters() if weight.ndim == 4]
-        return [Phase("cross-entropy", self.network, self.losses, 0.005, matrices=matrices)]
+        return [body_phase("cross-entropy", self.network, self.losses, self.network)]
 
     def rate_factor(self, done: float) -> float:
         return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))

@@ -1,0 +1,77 @@
+"""What the detector learns before it sees a real print: to know a material on another finger."""
+
+from dataclasses import asdict
+from functools import cached_property
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from joblib import Parallel, delayed
+from torch import nn
+
+from spoofkit.detector.patches import varieties
+from spoofkit.detector.patches.network import PatchNetwork
+from spoofkit.detector.patches.training import body_phase, placed
+from spoofkit.nets.layers import to_tensor
+from spoofkit.runtime.cache import cached
+from spoofkit.runtime.devices import cores
+from spoofkit.runtime.files import whole
+from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.seeds import torch_stream
+from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
+from spoofkit.synthesis.writing import model_digest
+
+SCHEDULE, STEPS_PER_FAMILY = Schedule("cpu", 16, steps=9000, batch=128), 15
+TEMPERATURE = 0.1
+
+
+def corpus(count: int) -> np.ndarray:
+    """The patches of so many families, kept in the cache."""
+    path = cached(varieties.__name__, "varieties", count, model_digest(None))
+    if not path.exists():
+        found = Parallel(cores())(delayed(varieties.patches)(number) for number in range(count))
+        with whole(path) as scratch, scratch.open("wb") as file:
+            np.save(file, np.stack(found))
+    return np.load(path, "r")
+
+
+class MaterialTask(Task):
+    """Each patch of one finger must pick out the other finger's patch of the same material."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        super().__init__()
+        self.schedule, self.body = schedule, PatchNetwork(schedule.width)
+        self.projection = nn.Linear(size := self.body.head.in_features, size)
+
+    @cached_property
+    def families(self) -> np.ndarray:
+        return corpus(-(-self.schedule.steps // STEPS_PER_FAMILY))
+
+    def batch(self, rng: np.random.Generator) -> Batch:
+        count = -(-self.schedule.batch // (2 * varieties.MATERIALS))
+        chosen = self.families[rng.permutation(len(self.families))[:count]].swapaxes(0, 1)
+        images = chosen.reshape(-1, *chosen.shape[3:])
+        some = [placed(rng.choice(image), *rng.integers(8, size=3)) for image in images]
+        return {"patches": to_tensor(some)}
+
+    def losses(self, batch: Batch) -> Losses:
+        first, second = F.normalize(self.projection(self.body(batch["patches"])[1])).chunk(2)
+        logits = (first @ second.T).float() / TEMPERATURE
+        own = torch.arange(len(first), device=logits.device)
+        return {"contrast": (F.cross_entropy(logits, own) + F.cross_entropy(logits.T, own)) / 2}
+
+    def phases(self) -> list[Phase]:
+        trained = nn.ModuleList([self.body.body, self.projection])
+        return [body_phase("contrast", trained, self.losses, self.body)]
+
+    def rate_factor(self, done: float) -> float:
+        return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))
+
+
+def pretrain(schedule: Schedule = SCHEDULE) -> nn.Module:
+    """The convolutions of a patch network, trained on generated prints alone."""
+    with torch_stream(0, "pretraining"):
+        task = MaterialTask(schedule)
+    folder = cached(__name__, "runs", asdict(schedule), model_digest(None))
+    train(task, schedule.steps, folder, 0, "detector's pretraining")
+    return task.body.body
