@@ -24,6 +24,7 @@ project:
     - title: Studies
       children:
         - file: notebooks/studies/detector.ipynb
+        - file: notebooks/studies/scarcity.ipynb
         - file: notebooks/studies/detection.ipynb
         - file: notebooks/studies/fitted.ipynb
         - file: notebooks/studies/shipped.ipynb

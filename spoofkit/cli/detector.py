@@ -40,6 +40,15 @@ def train_detector(
 
 
 @app.command()
+def pretrain(out: Out) -> None:
+    """Train the shipped network, from which every detector starts, again."""
+    from spoofkit.detector.patches import pretraining
+
+    pretraining.pretrain(out)
+    print(f"Wrote {out}")
+
+
+@app.command()
 def score(
     folder: Trained,
     images: Annotated[Path, Argument(help="An image, a folder of them, or a manifest.")],

@@ -140,6 +140,10 @@ class PrintSet:
         return np.array([item.label == "spoof" for item in self], bool)
 
     @property
+    def labels(self) -> set[str]:
+        return {item.label for item in self}
+
+    @property
     def has_both_classes(self) -> bool:
         return len({item.label for item in self}) == 2
 
@@ -170,11 +174,13 @@ class PrintSet:
             return self._split("validation", 0)
         return self._split("validation", VALIDATION_SHARE)
 
-    def share(self, share: float) -> PrintSet:
+    def share(self, share: float, seed: int = 0) -> PrintSet:
         """That share of each class's fingers. A smaller share lies within a larger one."""
         kept = set()
         for label in ("live", "spoof"):
-            fingers = sorted(self.where(label=label).fingers, key=lambda f: digest("share", f))
+            fingers = sorted(
+                self.where(label=label).fingers, key=lambda f: digest("share", seed, f)
+            )
             kept |= {(label, f) for f in fingers[: int(np.ceil(share * len(fingers)))]}
         return self.filter(lambda item: (item.label, item.finger) in kept)
 

@@ -11,27 +11,29 @@ from spoofkit.detector.patches.judging import PatchJudge
 from spoofkit.detector.patches.training import train_network
 from spoofkit.runtime.errors import SpoofkitError
 from spoofkit.runtime.monitor import History
-from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.presets import DetectorSchedule
 
 
 def train_patches(
-    prints: PrintSet, schedule: Schedule, seed: int
+    prints: PrintSet, schedule: DetectorSchedule, seed: int
 ) -> tuple[Judge, dict[str, History]]:
     judge = PatchJudge(schedule.width)
     judge.network, history = train_network(prints, schedule, seed)
     return judge, {"patch": history}
 
 
-Training = Callable[[PrintSet, Schedule, int], tuple[Judge, dict[str, History]]]
+Training = Callable[[PrintSet, DetectorSchedule, int], tuple[Judge, dict[str, History]]]
 TRAININGS: dict[str, Training] = {"cpu": train_patches, "paper": train_branches}
 
 
-def train_detector(sources: Sequence[PrintSet], schedule: Schedule, seed: int = 0) -> Detector:
+def train_detector(
+    sources: Sequence[PrintSet], schedule: DetectorSchedule, seed: int = 0
+) -> Detector:
     """Train on every print of `sources`. It has no threshold or signature until `validated`."""
     prints = PrintSet("the training data", tuple(item for source in sources for item in source))
     if prints.where(split="test"):
         raise SpoofkitError("Test images never train a detector.")
-    prints.require("live", "spoof", purpose="A detector")
+    prints.require("live", purpose="A detector")
     judge, history = TRAININGS[schedule.design](prints, schedule, seed)
     sensor = (prints.where(synthetic=False) or prints)[0].sensor
     return Detector(judge, sensor, history, marks=sorted(overlap.marks(prints)))

@@ -15,7 +15,7 @@ from spoofkit.detector.patches.network import SPOOF
 from spoofkit.ridges.grouping import named
 from spoofkit.runtime import devices
 from spoofkit.runtime.errors import SpoofkitError
-from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.presets import DetectorSchedule
 from spoofkit.runtime.seeds import stream
 
 LABELS, MOST_TRAINING = ("live", "spoof"), 200  # prints of each class
@@ -36,7 +36,11 @@ def _logits(judge: Judge, image: np.ndarray) -> np.ndarray:
 
 
 def telling_apart(
-    real_train: PrintSet, real_held: PrintSet, made: PrintSet, schedule: Schedule, seed: int = 0
+    real_train: PrintSet,
+    real_held: PrintSet,
+    made: PrintSet,
+    schedule: DetectorSchedule,
+    seed: int = 0,
 ) -> pd.DataFrame:
     """The `AUC` of a fresh real-or-generated classifier, with `low` and `high` over fingers.
 

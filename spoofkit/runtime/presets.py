@@ -26,6 +26,11 @@ class TextureSchedule(Schedule):
 
 
 @dataclass(frozen=True)
+class DetectorSchedule(Schedule):
+    pretrained: bool = False  # whether it starts from the shipped network, whose width it must have
+
+
+@dataclass(frozen=True)
 class Sizes:
     """How much the book generates and compares."""
 
@@ -41,7 +46,7 @@ class Preset:
     name: str
     master: Schedule
     texture: TextureSchedule
-    detector: Schedule
+    detector: DetectorSchedule
     book: Sizes
 
     @property
@@ -77,35 +82,35 @@ PRESETS = {
             "smoke",
             Schedule("cpu", 8, steps=6, batch=8),
             TextureSchedule("cpu", 96, steps=6, batch=8),
-            Schedule("cpu", 8, steps=6, batch=14),
+            DetectorSchedule("cpu", 8, steps=6, batch=14),
             _TINY,
         ),
         Preset(
             "cpu",
             Schedule("cpu", 32, steps=1200, batch=32),
             TextureSchedule("cpu", 96, steps=12_000, batch=64),
-            Schedule("cpu", 16, steps=1600, batch=112),
+            DetectorSchedule("cpu", 16, steps=800, batch=112, pretrained=True),
             _SMALL,
         ),
         Preset(
             "paper",
             Schedule("paper", 48, steps=50_000, batch=8),
             TextureSchedule("paper", 48, steps=50_000, batch=4, material_steps=1500),
-            Schedule("paper", 32, steps=200_000, batch=32),
+            DetectorSchedule("paper", 32, steps=200_000, batch=32),
             Sizes(200, 1500, impressions=3, pairs=200_000, stand_in_effort=1),
         ),
         Preset(
             "paper-narrow",
             Schedule("paper", 8, steps=200, batch=4),
             TextureSchedule("paper", 8, steps=200, batch=1, material_steps=40),
-            Schedule("paper", 12, steps=200, batch=16),
+            DetectorSchedule("paper", 12, steps=200, batch=16),
             _SMALL,
         ),
         Preset(
             "paper-smoke",
             Schedule("paper", 4, steps=2, batch=2),
             TextureSchedule("paper", 4, steps=1, batch=1, material_steps=1),
-            Schedule("paper", 4, steps=1, batch=4),
+            DetectorSchedule("paper", 4, steps=1, batch=4),
             _TINY,
         ),
     )

@@ -16,12 +16,12 @@ import spoofkit
 from spoofkit import SpoofkitError
 from spoofkit.data import images
 from spoofkit.detector import calibration, metrics, validation
-from spoofkit.detector.patches import handling, locating
+from spoofkit.detector.patches import handling, locating, outliers
 from spoofkit.detector.patches.training import PatchTask
 from spoofkit.detector.recipe import gain
-from spoofkit.runtime.presets import PRESETS, Schedule
+from spoofkit.runtime.presets import PRESETS, DetectorSchedule
 
-QUICK = replace(PRESETS["smoke"], detector=Schedule("cpu", 8, 400, 28))
+QUICK = replace(PRESETS["smoke"], detector=DetectorSchedule("cpu", 8, 400, 28))
 NOISE = np.random.default_rng(0).normal(0, 1, (400, 400))
 
 
@@ -159,8 +159,26 @@ def test_real_live_prints_with_only_simulated_spoofs_are_refused(small, unseen, 
     assert "no rate is given" in spoofkit.make_detector([small], tmp_path / "d", "smoke")
 
 
+def test_live_prints_alone_give_a_detector_that_says_what_it_never_saw(small, unseen, tmp_path):
+    live = posing_as_real(small).where(label="live")
+    card = spoofkit.make_detector([live], tmp_path / "d", QUICK.shortened(0.4))
+    assert "Never tested on a spoof" in card and "rejects 1 of 20 live prints" in card
+    detector, rng = spoofkit.Detector.load(tmp_path / "d"), np.random.default_rng(0)
+    assert detector.threshold == np.sort(np.concatenate(detector.validation))[-2]
+    for image in (item.read() for item in unseen.where(label="live")):
+        cast = outliers.cast(image, rng)
+        assert detector.score(cast, foreign=True) > detector.score(image, foreign=True)
+    for prints, preset, message in (
+        (live.where(finger=live[0].finger), "smoke", "two fingers"),
+        (live, "paper-smoke", "paper's detector"),
+        (small.where(label="spoof"), "smoke", "live"),
+    ):
+        with pytest.raises(SpoofkitError, match=message):
+            spoofkit.make_detector([prints], tmp_path / f"{preset}{len(prints)}{message}", preset)
+
+
 def test_effort_grows_with_the_data_and_real_prints_finish_the_job(small, unseen):
-    schedule = Schedule("cpu", 8, 100, 14)
+    schedule = DetectorSchedule("cpu", 8, 100, 14)
     assert [
         PatchTask(replace(small, prints=small.prints * n), schedule).steps for n in (1, 1000)
     ] == [100, 1000]

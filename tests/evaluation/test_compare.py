@@ -11,7 +11,7 @@ from spoofkit import SpoofkitError
 from spoofkit.data import images
 from spoofkit.evaluation import comparing, realism
 from spoofkit.evaluation.telling import telling_apart
-from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.presets import DetectorSchedule
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +112,7 @@ def test_the_classifier_finds_a_planted_difference(sides, tmp_path):
     made, real = (side.where(label="live") for side in sides)
     blocky = saved(made, tmp_path, lambda x: x[::2, ::2].repeat(2, 0).repeat(2, 1))
     parts = real.where(split="train"), real.where(split="test"), spoofkit.load(blocky)
-    assert telling_apart(*parts, Schedule("cpu", 8, 60, 28))["AUC"].min() > 0.9
+    assert telling_apart(*parts, DetectorSchedule("cpu", 8, 60, 28))["AUC"].min() > 0.9
 
 
 def test_fit_measures_its_model_without_the_test_split(sides, tmp_path):

@@ -17,7 +17,7 @@ from spoofkit.master.biggan import BigTask
 from spoofkit.master.flow_gan import FlowTask
 from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import devices, training
-from spoofkit.runtime.presets import Schedule, TextureSchedule
+from spoofkit.runtime.presets import DetectorSchedule, Schedule, TextureSchedule
 from spoofkit.runtime.seeds import stream, torch_stream
 from spoofkit.texture.paper.binariser import Binariser, BinariserTask
 from spoofkit.texture.paper.embedding import Embedding
@@ -35,7 +35,7 @@ TASKS = {
         Binariser(),
         Embedding.load().network,
     ),
-    "our detector": lambda prints: PatchTask(prints, Schedule("cpu", 8, 9, 14)),
+    "our detector": lambda prints: PatchTask(prints, DetectorSchedule("cpu", 8, 9, 14)),
     "Inception": lambda prints: BranchTask("patch", prints, Schedule("paper", 16, 9, 8)),
 }
 
@@ -119,7 +119,9 @@ def test_a_model_that_was_fitted_on_a_gpu_draws_on_a_cpu(small, preset, tmp_path
     assert np.abs(found - right).mean() < 0.2 * right.std()
 
 
-@pytest.mark.parametrize("schedule", [Schedule("cpu", 8, 60, 28), Schedule("paper", 8, 30, 8)])
+@pytest.mark.parametrize(
+    "schedule", [DetectorSchedule("cpu", 8, 60, 28), DetectorSchedule("paper", 8, 30, 8)]
+)
 def test_a_detector_from_a_gpu_gives_the_same_scores_on_a_cpu(small, schedule, tmp_path):
     with on("cuda"):
         train_detector([small], schedule).save(tmp_path)

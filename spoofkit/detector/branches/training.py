@@ -62,6 +62,7 @@ class BranchTask(Task):
 def train_branches(
     prints: PrintSet, schedule: Schedule, seed: int
 ) -> tuple[BranchJudge, dict[str, History]]:
+    prints.require("spoof", purpose="The paper's detector")
     judge, history = BranchJudge(schedule.width), {}
     for name in SIDES:
         with torch_stream(seed, "detector", name):

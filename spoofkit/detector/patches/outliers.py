@@ -97,8 +97,7 @@ def _ridgeless(patch: np.ndarray, rng: Rng) -> np.ndarray:
 
 
 DAMAGE: list[Change] = [_median, _opened_or_closed, _mottled, _jittered, _flooded]
-CAST: list[Change] = [_poreless, _crisp, _darker]
-WEAR: list[Change] = [_spotted, _spotted, _grainy]  # for pretraining alone
+WEAR: list[Change] = [_poreless, _crisp, _darker, _spotted, _spotted, _grainy]  # for pretraining
 FOREIGN: list[Change] = [
     *[lambda patch, rng: 255 - patch] * 2,
     *[lambda patch, rng: blurred(patch, rng.uniform(1.6, 3))] * 2,
@@ -113,6 +112,10 @@ def some_of(changes: list[Change], patch: np.ndarray, rng: Rng) -> np.ndarray:
     for number in rng.permutation(len(changes))[: rng.integers(1, 3)]:
         patch = changes[number](patch, rng)
     return patch
+
+
+def cast(patch: np.ndarray, rng: Rng) -> np.ndarray:
+    return _crisp(_poreless(patch, rng), rng)
 
 
 def foreign(patch: np.ndarray, rng: Rng) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,11 +12,12 @@ from torch import nn
 
 from spoofkit.detector.patches import varieties
 from spoofkit.detector.patches.network import PatchNetwork
-from spoofkit.detector.patches.training import body_phase, placed
+from spoofkit.detector.patches.training import PRETRAINED, PRETRAINED_KIND, body_phase, placed
 from spoofkit.nets.layers import to_tensor
+from spoofkit.runtime import storage
 from spoofkit.runtime.cache import cached
 from spoofkit.runtime.devices import cores
-from spoofkit.runtime.files import whole
+from spoofkit.runtime.files import claim, whole
 from spoofkit.runtime.presets import Schedule
 from spoofkit.runtime.seeds import torch_stream
 from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
@@ -40,8 +42,8 @@ class MaterialTask(Task):
 
     def __init__(self, schedule: Schedule) -> None:
         super().__init__()
-        self.schedule, self.body = schedule, PatchNetwork(schedule.width)
-        self.projection = nn.Linear(size := self.body.head.in_features, size)
+        self.schedule, self.network = schedule, PatchNetwork(schedule.width)
+        self.projection = nn.Linear(size := self.network.head.in_features, size)
 
     @cached_property
     def families(self) -> np.ndarray:
@@ -55,23 +57,24 @@ class MaterialTask(Task):
         return {"patches": to_tensor(some)}
 
     def losses(self, batch: Batch) -> Losses:
-        first, second = F.normalize(self.projection(self.body(batch["patches"])[1])).chunk(2)
+        first, second = F.normalize(self.projection(self.network(batch["patches"])[1])).chunk(2)
         logits = (first @ second.T).float() / TEMPERATURE
         own = torch.arange(len(first), device=logits.device)
         return {"contrast": (F.cross_entropy(logits, own) + F.cross_entropy(logits.T, own)) / 2}
 
     def phases(self) -> list[Phase]:
-        trained = nn.ModuleList([self.body.body, self.projection])
-        return [body_phase("contrast", trained, self.losses, self.body)]
+        trained = nn.ModuleList([self.network.body, self.projection])
+        return [body_phase("contrast", trained, self.losses, self.network)]
 
     def rate_factor(self, done: float) -> float:
         return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))
 
 
-def pretrain(schedule: Schedule = SCHEDULE) -> nn.Module:
-    """The convolutions of a patch network, trained on generated prints alone."""
+def pretrain(out: Path, schedule: Schedule = SCHEDULE) -> None:
+    """Write the convolutions of a patch network, trained on generated prints alone."""
     with torch_stream(0, "pretraining"):
         task = MaterialTask(schedule)
-    folder = cached(__name__, "runs", asdict(schedule), model_digest(None))
-    train(task, schedule.steps, folder, 0, "detector's pretraining")
-    return task.body.body
+    with claim(out, job := [asdict(schedule), model_digest(None)]):
+        train(task, schedule.steps, cached(__name__, "runs", job), 0, "detector's pretraining")
+        weights = task.network.body.state_dict()
+        storage.save(out / PRETRAINED, PRETRAINED_KIND, weights, schedule=asdict(schedule))

@@ -16,13 +16,16 @@ from spoofkit.detector.patches.handling import Rng
 from spoofkit.detector.patches.locating import SIDE, SPARE, locate
 from spoofkit.detector.patches.network import DAMAGED, FOREIGN, SPOOF, PatchNetwork
 from spoofkit.nets.layers import to_tensor
+from spoofkit.runtime import storage
 from spoofkit.runtime.cache import cache_root, cached
 from spoofkit.runtime.devices import in_threads, one_core_each
+from spoofkit.runtime.files import WEIGHTS, file_digest
 from spoofkit.runtime.monitor import History
-from spoofkit.runtime.presets import Schedule
+from spoofkit.runtime.presets import DetectorSchedule
 from spoofkit.runtime.seeds import torch_stream
 from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
 
+PRETRAINED, PRETRAINED_KIND = "detector/pretrained.safetensors", "pretrained patch network"
 LIVE = -1
 ROLES = (*(LIVE, SPOOF) * 5, *(DAMAGED, FOREIGN) * 2)  # the shares of a batch
 USUAL_PRINTS = 400  # the preset's steps are for so many, and grow with the square root of more
@@ -68,11 +71,12 @@ class Pool:
         return patch if side == wanted else handling.resized(patch, (wanted, wanted), rng)
 
 
-def example(pool: Pool, role: int, rng: Rng) -> np.ndarray:
+def example(pool: Pool, role: int, rng: Rng, live_only: bool = False) -> np.ndarray:
     misscaled = role == FOREIGN and rng.random() < 0.2
     patch = pool.draw(rng, rng.uniform(1.55, 2.3) ** rng.choice([-1, 1]) if misscaled else 1)
     top, left, turn, tone = rng.integers(8, size=4)
     patch = outliers.some_of(outliers.DAMAGE, patch, rng) if role == DAMAGED else patch
+    patch = outliers.cast(patch, rng) if role == SPOOF and live_only else patch
     patch = handling.toned(patch, rng) if tone < 6 else patch
     patch = handling.roughly(
         outliers.foreign(patch, rng) if role == FOREIGN and not misscaled else patch, rng
@@ -97,7 +101,7 @@ def body_phase(
 class PatchTask(Task):
     """Live and spoof have equal parts of a batch, and within each, so have real and generated."""
 
-    def __init__(self, prints: PrintSet, schedule: Schedule) -> None:
+    def __init__(self, prints: PrintSet, schedule: DetectorSchedule) -> None:
         super().__init__()
         self.prints, self.network = prints, PatchNetwork(schedule.width)
         most = max(len(prints.where(synthetic=origin)) for origin in (False, True))
@@ -106,11 +110,12 @@ class PatchTask(Task):
 
     @cached_property
     def pools(self) -> list[dict[bool, Pool]]:
-        """For live and for spoof, by whether they are generated."""
+        """For live, and for spoof if there is any, by whether they are generated."""
         sides = (self.prints.where(label=label) for label in ("live", "spoof"))
         return [
             {made: Pool(part) for made in (False, True) if (part := side.where(synthetic=made))}
             for side in sides
+            if side
         ]
 
     def sources(self) -> list[list[Pool]]:
@@ -122,8 +127,8 @@ class PatchTask(Task):
         for role, (chance, origin) in zip(
             self.roles.tolist(), rng.random((len(self.roles), 2)), strict=True
         ):
-            side = sides[int(role == SPOOF or (role == FOREIGN and chance < 0.5))]
-            patches.append(example(side[int(origin * len(side))], role, rng))
+            side = sides[-1 if role == SPOOF or (role == FOREIGN and chance < 0.5) else 0]
+            patches.append(example(side[int(origin * len(side))], role, rng, len(sides) == 1))
         return {"patches": to_tensor(patches), "role": torch.from_numpy(self.roles)}
 
     def losses(self, batch: Batch) -> Losses:
@@ -142,8 +147,13 @@ class PatchTask(Task):
         return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))
 
 
-def train_network(prints: PrintSet, schedule: Schedule, seed: int) -> tuple[PatchNetwork, History]:
+def train_network(
+    prints: PrintSet, schedule: DetectorSchedule, seed: int
+) -> tuple[PatchNetwork, History]:
     with torch_stream(seed, "detector"):
         task = PatchTask(prints, schedule)
-    key = prints.digest, [item.synthetic for item in prints], asdict(schedule), seed
+    if start := schedule.pretrained and WEIGHTS / PRETRAINED:
+        task.network.body.load_state_dict(storage.load(start, PRETRAINED_KIND)[0])
+    origins = [item.synthetic for item in prints]
+    key = prints.digest, origins, asdict(schedule), seed, start and file_digest(start)
     return task.network, train(task, task.steps, cached(__name__, "runs", key), seed, "detector")

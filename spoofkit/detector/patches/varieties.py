@@ -62,7 +62,7 @@ def _spoiled(canvas: Canvas, rng: Rng) -> np.ndarray:
     if rng.random() < 0.15:
         name = str(rng.choice(list(simulated.MATERIALS)))
         return to_bytes(simulated.cast(name, image / np.float32(255), GLASS, canvas.depth, rng))
-    return outliers.some_of([*outliers.DAMAGE, *outliers.CAST, *outliers.WEAR], image, rng)
+    return outliers.some_of([*outliers.DAMAGE, *outliers.WEAR], image, rng)
 
 
 def _sensor(rng: Rng) -> Change:
