@@ -13,6 +13,7 @@
 #
 # For each of [the LivDet subsets](../../data_cards/livdet-subsets.md), one generator is fitted to the
 # training split. Its set has about as many prints as that split, so every detector gets the same
+# steps. So that each knows only its mix, it starts from random weights, and gets twice the default
 # steps. This study scores the test splits, so run it only for a frozen recipe.
 
 # %% tags=["parameters"]
@@ -21,12 +22,15 @@ preset = "cpu"
 out = None  # the folder to record in
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from spoofkit.book.run import Run
 from spoofkit.book.study import Study
 from spoofkit.detector import metrics
+from spoofkit.detector.designs import train_detector
 from spoofkit.detector.model import scores_of
 from spoofkit.evaluation import reports
 
@@ -35,6 +39,7 @@ study = Study("detection", data, preset, out)
 runs = {name: Run(study.folder(name), preset) for name in ("livdet2011", "livdet2015")}
 seeds, REAL = range(study.sized(5, 2)), "real only"
 ARMS = (REAL, "synthetic only", "real + synthetic")
+plan = replace(study.settings.detector, pretrained=False, steps=2 * study.settings.detector.steps)
 
 # %% [markdown]
 # ## The mixes, with five seeds
@@ -48,7 +53,9 @@ mixes = {name: {arm: run.mixes[arm] for arm in ARMS} for name, run in runs.items
 mixes["livdet2011"] = runs["livdet2011"].mixes
 detectors, scores = {}, {}
 for name, run in runs.items():
-    detectors[name] = {k: [run.detector(*v, seed=s) for s in seeds] for k, v in mixes[name].items()}
+    detectors[name] = {
+        k: [train_detector(v, plan, s) for s in seeds] for k, v in mixes[name].items()
+    }
     scores[name] = {arm: scores_of(some, run.test) for arm, some in detectors[name].items()}
 
 # %%

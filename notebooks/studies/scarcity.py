@@ -107,6 +107,19 @@ for name, run in runs.items():
 study.report("live only", pd.DataFrame(rows).T)
 
 # %% [markdown]
+# ## What lost
+#
+# These were tried on fingers held out of the training splits, with few seeds, and their code is gone.
+#
+# | Idea | It did worse than |
+# |---|---|
+# | Short pretraining to know a patch's own image, then a light finish | The baseline, on a tenth of `livdet2011` |
+# | Live only: the distance from the live prints' features | Crisp, poreless casts, on `livdet2011` |
+# | Live only: chips, specks, ragged edges, blots or thinning as the spoofs | The same |
+# | Live only: training without changes of tone | Keeping them, on a new subject of `livdet2015` |
+#
+# Prints from a generator fitted to the user's own have [a study of their own](detection.ipynb).
+#
 # ## What this shows
 #
 # Pretraining helped only where the whole interval of the change in D-EER is below zero. It saw no LivDet

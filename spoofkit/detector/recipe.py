@@ -76,7 +76,9 @@ def recipe(prints: PrintSet, held: PrintSet, schedule: DetectorSchedule, seed: i
         helps, choice["Generated prints"] = gain(found, alone := validate(real))
         prints, found = (prints, found) if helps else (real, alone)
     detector = validated(train_detector([prints], schedule, seed), prints, found)
-    detector.about = _learned_from(prints) | choice | _errors(detector, found, prints.spoof.any())
+    detector.about = (
+        _learned_from(prints) | choice | _errors(detector, found, "spoof" in prints.labels)
+    )
     detector.about["Training"] = f"{schedule}, seed {seed}"
     return detector
 

@@ -53,7 +53,7 @@ class MaterialTask(Task):
         count = -(-self.schedule.batch // (2 * varieties.MATERIALS))
         chosen = self.families[rng.permutation(len(self.families))[:count]].swapaxes(0, 1)
         images = chosen.reshape(-1, *chosen.shape[3:])
-        some = [placed(rng.choice(image), *rng.integers(8, size=3)) for image in images]
+        some = [placed(x[rng.choice(len(x))], *rng.integers(8, size=3)) for x in images]
         return {"patches": to_tensor(some)}
 
     def losses(self, batch: Batch) -> Losses:

@@ -50,7 +50,7 @@ def _rendered(placed: Impression, rng: Rng) -> Canvas:
     look[looks.STYLE] += rng.normal(0, 0.6 * rng.random(), STYLE)
     spread = max(rng.uniform(-0.02, 0.02), 0)
     for weight in network.layers.parameters():
-        weight += torch.from_numpy(rng.normal(0, spread, weight.shape)).float()
+        weight.add_(torch.from_numpy(rng.normal(0, spread, weight.shape)).float())
     network.out.bias[2 * PARTS :] += rng.normal(-0.1, 0.3)  # the log of its temperature
     canvas = Canvas(Shot(placed, "live", look, rng.normal(0, 0.5)), generator.texture.sensor)
     draw_one(network, canvas)
