@@ -13,7 +13,8 @@
 #
 # A fingerprint **spoof** is a copy of a finger, in gelatine, latex or the like, pressed on a
 # sensor. A spoof detector learns to tell its image from that of a **live** finger. Spoofs are slow
-# to make, so the sets that train detectors are small. SpoofGAN {cite:p}`grosz2022` invents more.
+# to make, so the sets that train detectors are small. SpoofGAN
+# ([Grosz and Jain, 2022](../docs/bibliography.md)) invents more.
 #
 # Two pairs of words run through this book, and they are independent. *Live* and *spoof* say what
 # touched the sensor. *Real* and *synthetic* say whether anything did.

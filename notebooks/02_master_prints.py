@@ -22,7 +22,7 @@
 # \mathcal L_\text{adv} = \mathbb E_I[\log D(I)] + \mathbb E_z[\log(1 - D(G(z)))]
 # $$ (eq-adversarial)
 #
-# Its $G$ is BigGAN {cite:p}`brock2019`, which draws every pixel.
+# Its $G$ is BigGAN ([Brock et al., 2019](../docs/bibliography.md)), which draws every pixel.
 
 # %% tags=["parameters", "hide-input"]
 data = None  # a folder or manifest of prints; None runs on the stand-in

@@ -13,7 +13,8 @@
 #
 # A finger lands at a different angle and place each time, and its skin stretches against the glass.
 # The first part is easy to imitate: we turn the master print by up to 30° and shift it by up to 25
-# pixels at 500 ppi. The stretch has to be learned. Like the paper's source {cite:p}`si2015`, we
+# pixels at 500 ppi. The stretch has to be learned. Like the paper's source
+# ([Si et al., 2015](../docs/bibliography.md)), we
 # measure it in pairs of impressions, and keep its principal components:
 #
 # $$
@@ -62,7 +63,7 @@ run.notice()
 #
 # For each pair of live impressions of a training finger, we find the minutiae that correspond, and
 # take out the rotation and shift that best align them. What remains is stretch, plus the error in
-# locating a minutia. A thin-plate spline {cite:p}`bookstein1989` spreads those scattered
+# locating a minutia. A thin-plate spline ([Bookstein, 1989](../docs/bibliography.md)) spreads those scattered
 # displacements into a smooth field. A pair with too few matches is left out.
 
 # %%

@@ -142,7 +142,8 @@ run.keep("cue", cue)
 # So we draw the print one pixel at a time. A network of three small layers sees the pixels
 # $x_{<k}$ that are already drawn nearby, a few **planes** $c$ that say what belongs here, and the
 # print's **style** $s$. It gives a distribution for the next grey level, as a mixture of four
-# logistics {cite:p}`salimans2017`. Training makes the real pixels as likely as it can:
+# logistics ([Salimans et al., 2017](../docs/bibliography.md)). Training makes the real pixels as likely as it
+# can:
 #
 # $$
 # \mathcal L = -\operatorname{mean}_k \log_2 p\,(x_k \mid x_{<k}, c, s)

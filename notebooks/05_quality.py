@@ -12,8 +12,10 @@
 # *Do the synthetic prints behave like the real ones?*
 #
 # We ask three judges: a spoof detector, a minutia extractor with a quality score, and a matcher.
-# The paper uses the commercial Verifinger. We use NIST's MINDTCT and Bozorth3 {cite:p}`watson2007`
-# and NFIQ 2 {cite:p}`tabassi2021`, so our counts and scores are not on the paper's scale. Compare
+# The paper uses the commercial Verifinger. We use NIST's MINDTCT and Bozorth3
+# ([NIST, 2007](../docs/bibliography.md))
+# and NFIQ 2 ([NIST, 2021](../docs/bibliography.md)), so our counts and scores are not on the
+# paper's scale. Compare
 # the two sides of each table with each other.
 
 # %% tags=["parameters", "hide-input"]
@@ -74,7 +76,8 @@ run.report("judge", caught, "Spoofs that the judge catches, by material (%).")
 # A synthetic column far below the other would mean that the renderer has lost the cue. One far
 # above would mean that it has left out the hard cases.
 #
-# The judge's features can also be drawn. t-SNE {cite:p}`maaten2008` and UMAP {cite:p}`mcinnes2018`
+# The judge's features can also be drawn. t-SNE ([van der Maaten and Hinton, 2008](../docs/bibliography.md))
+# and UMAP ([McInnes et al., 2018](../docs/bibliography.md))
 # keep neighbours together, but distances between clusters mean little in either. Look for whether
 # synthetic points mix with their counterparts or form islands of their own.
 

@@ -37,6 +37,7 @@ def main(out: Path) -> None:
     assets.mkdir(parents=True, exist_ok=True)
     (assets / "style.css").write_text(style(), "utf-8")
     shutil.copyfile(THEME / "site.js", assets / "site.js")
+    shutil.copytree(THEME / "font", assets / "font", dirs_exist_ok=True)
     project = json.loads((site / "config.json").read_text("utf-8"))["projects"][0]
     contents = [{"slug": "index", "title": "Introduction"}, *project["pages"]]
     pages = [entry for entry in contents if "slug" in entry]

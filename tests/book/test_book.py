@@ -172,6 +172,7 @@ def test_the_site_works_in_a_browser_under_a_sub_path(site):
             assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
         page.goto(address + "master-prints.html")
         assert page.locator(".equation math").first.bounding_box()["height"] > 10
+        assert page.evaluate("document.fonts.ready.then(f => [...f][0].status)") == "loaded"
         page.click("#fold")
         assert not page.locator("details[open]").count()
         page.click("#mode")
