@@ -13,7 +13,8 @@
 # catch such **spoofs** by learning from examples, and examples are scarce: each has to be moulded,
 # cast and pressed by hand, and each holds somebody's finger, so it is hard to share.
 #
-# This book builds SpoofGAN {cite:p}`grosz2022`, which invents fingers and renders each as live skin
+# This book builds SpoofGAN ([Grosz and Jain, 2022](../docs/bibliography.md)), which invents fingers and
+# renders each as live skin
 # and as a spoof. Then it asks whether the prints are realistic, whether anybody's finger leaks into
 # them, and whether they make a detector better. It assumes that you know PyTorch, and nothing about
 # fingerprints. All of it runs on a laptop's processor.
@@ -67,6 +68,8 @@ diagrams.pipeline(
 errors = results.table("detection", "livdet2011 mixes")["D-EER"]
 real, alone, both = errors[["real only", "synthetic only", "real + synthetic"]]
 gain = results.table("detection", "livdet2011 gains").loc["real + synthetic, against real only"]
+scarce = results.table("scarcity", "livdet2011 shares")["D-EER"]
+lift = results.table("scarcity", "livdet2011 gains").loc["a tenth"]
 estimates = results.table("livdet2011", "estimates")["value"]
 theirs, ours = estimates[["NFIQ 2: test", "NFIQ 2: synthetic"]]
 apart = results.table("fitted", "telling apart")["livdet2011"].max()
@@ -82,6 +85,13 @@ findings = {
     "Do they improve a detector that has the real ones?": (
         "Yes" if gain["D-EER high"] < 0 else "No",
         f"With both, it is {both:.1f}%. Yes means a gain beyond the test's own noise.",
+    ),
+    "Do they help when real prints are scarce?": (
+        "Yes" if lift["D-EER high"] < 0 else "Partly" if lift["TDR low"] > 0 else "No",
+        f"With a tenth of the fingers, it is {scarce['a tenth, baseline']:.1f}% from scratch, and "
+        f"{scarce['a tenth, pretrained']:.1f}% after pretraining on invented materials. At a strict "
+        f"threshold, the share of spoofs caught changes by {lift['TDR']:+.0f} points. Partly means that only "
+        "this is a clear gain.",
     ),
     "Do they look real?": (
         "No" if abs(ours / theirs - 1) > 0.25 else "Partly" if apart > 0.8 else "Yes",

@@ -12,7 +12,8 @@
 # *Can synthetic prints stand in for real ones in training a detector, or add to them?*
 #
 # This is the test that matters. The paper's detector has two Inception v3 branches
-# {cite:p}`chugh2018`. One sees the whole print, and one sees 96 by 96 patches around minutiae:
+# ([Chugh et al., 2018](../docs/bibliography.md)). One sees the whole print, and one sees 96 by 96 patches
+# around minutiae:
 #
 # $$
 # s = 0.2\, s_\text{whole} + 0.8\, \operatorname{mean}_k s_{\text{patch},k}
@@ -37,9 +38,10 @@ from IPython.display import Markdown
 
 from spoofkit.book import plots, results
 from spoofkit.book.run import Run
-from spoofkit.book.tables import Captioned
+from spoofkit.book.tables import Captioned, interval
 from spoofkit.data.images import to_bytes
 from spoofkit.detector.model import scores_of
+from spoofkit.detector.patches import varieties
 from spoofkit.detector.patches.network import grain
 from spoofkit.evaluation import reports
 from spoofkit.nets.layers import to_tensor
@@ -126,13 +128,13 @@ Captioned("This run, with one seed: the change from real prints alone (points)."
 #
 # One seed proves little, and the stand-in proves nothing about real spoofs. So
 # [a study](studies/detection.ipynb) repeats this with five seeds on
-# [two LivDet subsets](../data_cards/livdet-subsets.md). These are the book's figures, and are not official
-# LivDet results.
+# [two LivDet subsets](../data_cards/livdet-subsets.md). Its detectors start from random weights, so that each
+# knows only its mix. These are the book's figures, and are not official LivDet results.
 
 
 # %%
-def each_set(table):
-    return {k: results.table("detection", f"{k} {table}") for k in ("livdet2011", "livdet2015")}
+def each_set(table, study="detection"):
+    return {k: results.table(study, f"{k} {table}") for k in ("livdet2011", "livdet2015")}
 
 
 recorded = each_set("mixes")
@@ -166,16 +168,74 @@ lines = [
 Markdown("\n".join(lines))
 
 # %% [markdown]
-# ## A material that it never saw
+# ## Knowledge from elsewhere
 #
-# An attacker picks the material. Here the `livdet2011` detectors meet 23 wood-glue spoofs, against that
-# set's live test prints. They were captured two years later, so a detector may also be reacting to that.
+# A generator that was fitted to some prints knows nothing that they do not, so it has little to add to
+# them. But the shipped renderer can also draw what nobody has cast. We shift its looks far past the fitted
+# ones, put noise in its weights, and damage what it draws. Each such **invented material** is drawn on two
+# fingers, on one invented sensor.
 
 # %%
-Captioned("Recorded, with five seeds: wood glue (%).", results.table("detection", "wood glue"))
+shown = np.reshape(varieties.family(2), (2, varieties.MATERIALS, varieties.FRAME, -1))
+rows = {f"finger {n}": list(images[:6]) for n, images in enumerate(shown, 1)}
+plots.gallery("Six invented materials, on two invented fingers.", rows, list("ABCDEF"))
 
 # %% [markdown]
-# The gap from the earlier table is the price of an unseen material.
+# In **pretraining**, each patch of one finger must pick out the other finger's patch of the same material.
+# With $z$ for a patch's normalised features, the loss for material $i$ is
+#
+# $$
+# -\log \frac{\exp(z_i \cdot z'_i / \tau)}{\sum_j \exp(z_i \cdot z'_j / \tau)}, \qquad \tau = 0.1
+# $$ (eq-contrast)
+#
+# Along a row only the material changes, so the network must learn that. Down a column the skin and its
+# moisture change, so it must ignore those. A few real fingers cannot teach it which is which. Every default
+# detector starts from this network, and [a study](studies/scarcity.ipynb) sets it against a **baseline**
+# from random weights, with equal steps.
+
+# %%
+shares, lifts = each_set("shares", "scarcity"), each_set("gains", "scarcity")
+Captioned("Recorded, with five seeds: a share of the training fingers (%).", pd.concat(shares))
+
+# %%
+plots.differences("Recorded: pretrained less baseline, with 95% intervals.", lifts, "D-EER", label)
+
+# %% [markdown]
+# An attacker picks the material, so the `livdet2011` detectors also meet 23 wood-glue spoofs. Those were
+# captured two years later, and a detector may be reacting to that too. Many users have no spoofs at all.
+# For them we tried live patches as stand-ins, made crisper and stripped of their pores. Here is every case,
+# against the project's target for it.
+
+# %% tags=["hide-input"]
+glue, alone = (results.table("scarcity", name) for name in ("wood glue", "live only"))
+rows = {}
+
+
+def target(case, name, found, most, rule, clear=True):
+    rate = interval(*found[["D-EER", "D-EER low", "D-EER high"]])
+    verdict = "met" if found["D-EER"] <= most and clear else "missed"
+    rows[case, name] = {"D-EER": rate, "target": f"{rule}: at most {most:.1f}", "verdict": verdict}
+
+
+for name, table in shares.items():
+    rates, clear = table["D-EER"], lifts[name].loc["a tenth", "D-EER high"] < 0
+    tenth, rule = table.loc["a tenth, pretrained"], "clearly better, by a third"
+    target("a tenth of the fingers", name, tenth, rates["a tenth, baseline"] * 2 / 3, rule, clear)
+    longer = recorded[name].loc["real only", "D-EER"]
+    for steps, base in (("equal steps", rates["all, baseline"]), ("twice the steps", longer)):
+        if "a quarter, pretrained" in rates:
+            quarter, rule = table.loc["a quarter, pretrained"], "within 0.5 of all"
+            target(f"a quarter; baseline of {steps}", name, quarter, base + 0.5, rule)
+        target(f"all; baseline of {steps}", name, table.loc["all, pretrained"], base, "never worse")
+    target("live prints only", name, alone.loc[name], 15, "usable")
+target("no wood glue", "livdet2011", glue.loc["pretrained"], 8, "usable")
+Captioned("Recorded: the pretrained detector, by what the user has (%).", pd.DataFrame(rows).T)
+
+# %% [markdown]
+# Pretraining is also a head start, so a baseline of equal steps flatters it. The stricter one has twice the
+# steps, and is *real only* above. A verdict goes by the mean, so where the interval spans the target, other
+# fingers could reverse it. `spoofkit detector train` refuses live prints alone, and will until that row is
+# below 25 on both sets.
 #
 # ## Outside the laboratory
 #
@@ -191,14 +251,14 @@ Captioned("Recorded: the `livdet2011` detector at its own threshold, after handl
 # %% [markdown]
 # ## What this shows
 #
-# These are findings about small detectors, and generators fitted to a few hundred images. Such a
-# generator knows only what those prints showed it, while the paper's had seen 41,530 others. With about
+# These are findings about small detectors, and generators fitted to a few hundred images, while the
+# paper's had seen 41,530 others. With about
 # 200 live test images, a change of a point in D-EER is too small to see, and `livdet2015` has too few
 # people to carry a claim alone. The test splits also
 # [had a say in the design](../data_cards/livdet-subsets.md).
 #
-# Synthetic data can make a detector worse. So `spoofkit detector train` trains with and without it,
-# and keeps it only if the paired interval on real validation fingers shows a gain.
+# A fitted generator's prints can make a detector worse. So `spoofkit detector train` trains with and without
+# them, and keeps them only if the paired interval on real validation fingers shows a gain.
 #
 # ## Things to try
 #

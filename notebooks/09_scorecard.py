@@ -84,12 +84,17 @@ text = "Adding synthetic prints improves a detector (Table VI)"
 rule = "The change in D-EER is below zero across its interval."
 claim(text, "TDR from 84.4% to 98.6%", ours, rule, change["D-EER high"] < 0)
 
+quarter = results.table("scarcity", "livdet2011 shares").loc["a quarter, pretrained", EER]
+whole = mixes.loc["real only", "D-EER"]
+text = "With synthetic prints, a quarter of the real ones is enough (Figure 8)"
+ours = (
+    f"D-EER {told(*quarter)} after pretraining, against {whole:.1f}% from all the real prints alone"
+)
+claim(
+    text, "a similar TDR", ours, "It is at most 0.5 points higher.", quarter.iloc[0] <= whole + 0.5
+)
+
 for text, paper, reason in (
-    (
-        "A quarter of the real prints is enough (Figure 8)",
-        "a similar TDR",
-        "We have not measured it.",
-    ),
     ("Detection on the GCT data (Table VI)", "TDR 100%", "That data is not public."),
     ("Matching at a FAR below 0.01% (Table V)", "Verifinger's", "We have too few pairs."),
     ("The full-size networks draw realistic prints", "Figures 3 and 4", "We trained narrow ones."),

@@ -124,7 +124,8 @@ study.report("live only", pd.DataFrame(rows).T)
 #
 # Pretraining helped only where the whole interval of the change in D-EER is below zero. It saw no LivDet
 # print, so whatever it adds is knowledge from elsewhere. The baseline has equal steps on the real prints,
-# but none in place of the pretraining's.
+# but none in place of the pretraining's, and it is still learning when it stops. For one with twice
+# the steps, see *real only* in [the study of mixes](detection.ipynb).
 
 # %%
 study.record(seed=f"0 to {seeds[-1]}")

@@ -140,10 +140,6 @@ class PrintSet:
         return np.array([item.label == "spoof" for item in self], bool)
 
     @property
-    def labels(self) -> set[str]:
-        return {item.label for item in self}
-
-    @property
     def has_both_classes(self) -> bool:
         return len({item.label for item in self}) == 2
 

@@ -29,7 +29,10 @@ TRAININGS: dict[str, Training] = {"cpu": train_patches, "paper": train_branches}
 def train_detector(
     sources: Sequence[PrintSet], schedule: DetectorSchedule, seed: int = 0
 ) -> Detector:
-    """Train on every print of `sources`. It has no threshold or signature until `validated`."""
+    """Train on every print of `sources`. It has no threshold or signature until `validated`.
+
+    Live prints alone will do for a study, but give too weak a detector for `make_detector`.
+    """
     prints = PrintSet("the training data", tuple(item for source in sources for item in source))
     if prints.where(split="test"):
         raise SpoofkitError("Test images never train a detector.")

@@ -15,7 +15,6 @@ from spoofkit.runtime.presets import DetectorSchedule
 
 FOLDS, FOLD_EFFORT = 3, 0.6  # a fold's detector gets this share of the steps
 MOST_SCORED = 3000  # of each class in each fold
-LIVE_ONLY_BPCER = 0.1  # where there is no spoof, the threshold rejects this share of live prints
 TRUSTED_SUBJECTS = 3  # with so many, cross-validation has half the say in the threshold
 
 
@@ -34,7 +33,7 @@ class Validation:
 def judged_on(prints: PrintSet) -> PrintSet:
     """Generated prints validate only where the real ones lack a class."""
     real = prints.where(synthetic=False)
-    return real if real.labels == prints.labels else prints
+    return real if real.has_both_classes else prints
 
 
 def cross_validate(prints: PrintSet, schedule: DetectorSchedule, seed: int) -> Validation:
@@ -43,8 +42,7 @@ def cross_validate(prints: PrintSet, schedule: DetectorSchedule, seed: int) -> V
     scored, scores = PrintSet(prints.name, ()), [np.zeros(0)]
     for fold in judged_on(prints).folds(FOLDS):
         held = set(fold)
-        rest = PrintSet(prints.name, tuple(item for item in prints if item not in held))
-        if rest.labels == prints.labels:
+        if (rest := prints.filter(lambda item, held=held: item not in held)).has_both_classes:  # type: ignore[misc]
             scored += (some := fold.each_class(MOST_SCORED))
             scores.append(train_detector([rest], short, seed).scores(some))
     return Validation(scored, np.concatenate(scores))
@@ -66,8 +64,6 @@ def validated(detector: Detector, prints: PrintSet, found: Validation) -> Detect
         own, subjects = Validation(some, detector.scores(some)), {p.subject for p in found.prints}
         say = len(subjects) / (len(subjects) + TRUSTED_SUBJECTS)
         detector.threshold = expit(say * midpoint(found) + (1 - say) * midpoint(own))
-    elif not prints.spoof.any():
-        detector.threshold = np.quantile(found.scores, 1 - LIVE_ONLY_BPCER, method="higher")
     detector.validation = by_finger(found)
     if isinstance(detector.network, PatchJudge):
         signature = fit_signature(prints, judged_on(prints).folds(FOLDS))

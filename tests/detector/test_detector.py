@@ -16,6 +16,7 @@ import spoofkit
 from spoofkit import SpoofkitError
 from spoofkit.data import images
 from spoofkit.detector import calibration, metrics, validation
+from spoofkit.detector.designs import train_detector
 from spoofkit.detector.patches import handling, locating, outliers
 from spoofkit.detector.patches.training import PatchTask
 from spoofkit.detector.recipe import gain
@@ -159,22 +160,18 @@ def test_real_live_prints_with_only_simulated_spoofs_are_refused(small, unseen, 
     assert "no rate is given" in spoofkit.make_detector([small], tmp_path / "d", "smoke")
 
 
-def test_live_prints_alone_give_a_detector_that_says_what_it_never_saw(small, unseen, tmp_path):
-    live = posing_as_real(small).where(label="live")
-    card = spoofkit.make_detector([live], tmp_path / "d", QUICK.shortened(0.4))
-    assert "Never tested on a spoof" in card and "rejects 1 of 20 live prints" in card
-    detector, rng = spoofkit.Detector.load(tmp_path / "d"), np.random.default_rng(0)
-    assert detector.threshold == np.sort(np.concatenate(detector.validation))[-2]
+def test_live_prints_alone_train_on_casts_for_a_study_and_are_refused_to_users(
+    small, unseen, tmp_path
+):
+    live, rng = posing_as_real(small).where(label="live"), np.random.default_rng(0)
+    detector = train_detector([live], replace(QUICK.detector, steps=160))
     for image in (item.read() for item in unseen.where(label="live")):
         cast = outliers.cast(image, rng)
         assert detector.score(cast, foreign=True) > detector.score(image, foreign=True)
-    for prints, preset, message in (
-        (live.where(finger=live[0].finger), "smoke", "two fingers"),
-        (live, "paper-smoke", "paper's detector"),
-        (small.where(label="spoof"), "smoke", "live"),
-    ):
-        with pytest.raises(SpoofkitError, match=message):
-            spoofkit.make_detector([prints], tmp_path / f"{preset}{len(prints)}{message}", preset)
+    with pytest.raises(SpoofkitError, match="needs spoof prints"):
+        spoofkit.make_detector([live], tmp_path / "d", "smoke")
+    with pytest.raises(SpoofkitError, match="needs spoof prints"):
+        train_detector([live], PRESETS["paper-smoke"].detector)
 
 
 def test_effort_grows_with_the_data_and_real_prints_finish_the_job(small, unseen):
