@@ -21,6 +21,7 @@ from spoofkit.data.overlap import refuse_leaky_splits
 from spoofkit.data.sets import Print, PrintSet
 from spoofkit.detector.designs import train_detector
 from spoofkit.detector.model import Detector
+from spoofkit.detector.patches.training import PRETRAINED
 from spoofkit.detector.recipe import recipe
 from spoofkit.ridges import analysis
 from spoofkit.ridges.grouping import named
@@ -28,6 +29,7 @@ from spoofkit.ridges.maps import Maps
 from spoofkit.runtime import presets
 from spoofkit.runtime.cache import cached
 from spoofkit.runtime.errors import SpoofkitError
+from spoofkit.runtime.files import WEIGHTS, file_digest
 from spoofkit.runtime.monitor import Monitor
 from spoofkit.runtime.seeds import digest, stream
 from spoofkit.synthesis.fitting import fit, seen_by_fit
@@ -215,7 +217,8 @@ class Run:
     @cached_property
     def key(self) -> str:
         """Changes with anything but code that can change a figure."""
-        return digest(self.real.digest, asdict(self.settings), self.seed, model_digest(None))
+        weights = model_digest(None), file_digest(WEIGHTS / PRETRAINED)
+        return digest(self.real.digest, asdict(self.settings), self.seed, weights)
 
     def report(self, name: str, table: pd.DataFrame, caption: str, decimals: int = 1) -> None:
         """Show a table above its recorded counterpart, and store it for recording and gathering."""

@@ -12,7 +12,7 @@ from torch import nn
 
 from spoofkit.detector.patches import varieties
 from spoofkit.detector.patches.network import PatchNetwork
-from spoofkit.detector.patches.training import PRETRAINED, PRETRAINED_KIND, body_phase, placed
+from spoofkit.detector.patches.training import PRETRAINED, PRETRAINED_KIND, NetworkTask, placed
 from spoofkit.nets.layers import to_tensor
 from spoofkit.runtime import storage
 from spoofkit.runtime.cache import cached
@@ -20,7 +20,7 @@ from spoofkit.runtime.devices import cores
 from spoofkit.runtime.files import claim, whole
 from spoofkit.runtime.presets import Schedule
 from spoofkit.runtime.seeds import torch_stream
-from spoofkit.runtime.training import Batch, Losses, Phase, Task, train
+from spoofkit.runtime.training import Batch, Losses, train
 from spoofkit.synthesis.writing import model_digest
 
 SCHEDULE, STEPS_PER_FAMILY = Schedule("cpu", 16, steps=9000, batch=128), 15
@@ -37,8 +37,10 @@ def corpus(count: int) -> np.ndarray:
     return np.load(path, "r")
 
 
-class MaterialTask(Task):
+class MaterialTask(NetworkTask):
     """Each patch of one finger must pick out the other finger's patch of the same material."""
+
+    loss = "contrast"
 
     def __init__(self, schedule: Schedule) -> None:
         super().__init__()
@@ -60,14 +62,10 @@ class MaterialTask(Task):
         first, second = F.normalize(self.projection(self.network(batch["patches"])[1])).chunk(2)
         logits = (first @ second.T).float() / TEMPERATURE
         own = torch.arange(len(first), device=logits.device)
-        return {"contrast": (F.cross_entropy(logits, own) + F.cross_entropy(logits.T, own)) / 2}
+        return {self.loss: (F.cross_entropy(logits, own) + F.cross_entropy(logits.T, own)) / 2}
 
-    def phases(self) -> list[Phase]:
-        trained = nn.ModuleList([self.network.body, self.projection])
-        return [body_phase("contrast", trained, self.losses, self.network)]
-
-    def rate_factor(self, done: float) -> float:
-        return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))
+    def trained(self) -> nn.Module:
+        return nn.ModuleList([self.network.body, self.projection])
 
 
 def pretrain(out: Path, schedule: Schedule = SCHEDULE) -> None:

@@ -1,9 +1,9 @@
 """Training our detector's network."""
 
 import tempfile
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -90,16 +90,30 @@ def placed(patch: np.ndarray, top: int, left: int, turn: int) -> np.ndarray:
     return (patch.T if turn & 4 else patch)[:: 1 - (turn & 2), :: 1 - 2 * (turn & 1)]
 
 
-def body_phase(
-    name: str, trained: nn.Module, losses: Callable[[Batch], Losses], network: PatchNetwork
-) -> Phase:
-    """Muon trains all of the network's convolutions but the first."""
-    matrices = [weight for weight in network.body[1:].parameters() if weight.ndim == 4]
-    return Phase(name, trained, losses, 0.005, matrices=matrices)
+class NetworkTask(Task):
+    """How the patch network is optimised, whatever it learns."""
+
+    network: PatchNetwork
+    loss: ClassVar[str]  # the term that is minimised
+
+    def losses(self, batch: Batch) -> Losses:
+        raise NotImplementedError
+
+    def trained(self) -> nn.Module:
+        return self.network
+
+    def phases(self) -> list[Phase]:
+        matrices = [weight for weight in self.network.body[1:].parameters() if weight.ndim == 4]
+        return [Phase(self.loss, self.trained(), self.losses, 0.005, matrices=matrices)]
+
+    def rate_factor(self, done: float) -> float:
+        return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))
 
 
-class PatchTask(Task):
+class PatchTask(NetworkTask):
     """Live and spoof have equal parts of a batch, and within each, so have real and generated."""
+
+    loss = "cross-entropy"
 
     def __init__(self, prints: PrintSet, schedule: DetectorSchedule) -> None:
         super().__init__()
@@ -138,13 +152,7 @@ class PatchTask(Task):
             used = role != DAMAGED if head == FOREIGN else (role == head) | (role == LIVE)
             target = SMOOTHING + (1 - 2 * SMOOTHING) * (role[used] == head)
             terms[name] = F.binary_cross_entropy_with_logits(logits[used, head], target)
-        return {"cross-entropy": torch.stack(list(terms.values())).sum()} | terms
-
-    def phases(self) -> list[Phase]:
-        return [body_phase("cross-entropy", self.network, self.losses, self.network)]
-
-    def rate_factor(self, done: float) -> float:
-        return min(1.0, 0.05 + 50 * done, 1.5 * (1 - done))
+        return {self.loss: torch.stack(list(terms.values())).sum()} | terms
 
 
 def train_network(
