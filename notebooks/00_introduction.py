@@ -87,11 +87,11 @@ findings = {
         f"With both, it is {both:.1f}%. Yes means a gain beyond the test's own noise.",
     ),
     "Do they help when real prints are scarce?": (
-        "Yes" if lift["D-EER high"] < 0 else "Partly" if lift["TDR low"] > 0 else "No",
+        "Yes" if lift["D-EER high"] < 0 else "No",
         f"With a tenth of the fingers, it is {scarce['a tenth, baseline']:.1f}% from scratch, and "
         f"{scarce['a tenth, pretrained']:.1f}% after pretraining on invented materials. At a strict "
-        f"threshold, the share of spoofs caught changes by {lift['TDR']:+.0f} points. Partly means that only "
-        "this is a clear gain.",
+        f"threshold, the share of spoofs caught changes by {lift['TDR']:+.0f} points. Yes means a gain in "
+        "the error rate beyond the test's own noise.",
     ),
     "Do they look real?": (
         "No" if abs(ours / theirs - 1) > 0.25 else "Partly" if apart > 0.8 else "Yes",

@@ -123,8 +123,9 @@ study.report("live only", pd.DataFrame(rows).T)
 # ## What this shows
 #
 # Pretraining helped only where the whole interval of the change in D-EER is below zero. It saw no LivDet
-# print, so whatever it adds is knowledge from elsewhere. The baseline has equal steps on the real prints,
-# but none in place of the pretraining's, and it is still learning when it stops. For one with twice
+# print, but its kinds of damage were written with both training splits in view, which is more than a user
+# with a tenth would have. The baseline has equal steps on the real prints,
+# but none in place of the pretraining's, and it may still be learning when it stops. For one with twice
 # the steps, see *real only* in [the study of mixes](detection.ipynb).
 
 # %%
